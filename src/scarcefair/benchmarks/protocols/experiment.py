@@ -1,0 +1,83 @@
+"""The contract between the planner and a protocol."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict
+
+from scarcefair.arrays import Floats
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import InputError
+from scarcefair.methods.contract import Kind, Method
+from scarcefair.results.record import Outcome
+from scarcefair.spec import Settings, Spec
+
+
+class Conditions(BaseModel):
+    """One point of a sweep. In a study file, a list under `[conditions]` sweeps that field."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def suits(self, dataset: Dataset) -> bool:
+        """Say whether the dataset has the rows for this point. If not, it is not planned."""
+        return True
+
+    def shared(self) -> Hashable:
+        """Return what runs must have in common, beside data, seed and base, to form one task."""
+        return self
+
+    @property
+    def oracle(self) -> bool:
+        """Whether selection reads hidden labels."""
+        return False
+
+
+C = TypeVar("C", bound=Conditions)
+
+
+class Experiment(ABC, Generic[C]):
+    """One task: a dataset, a seed and a base. Its runs share whatever the instance caches.
+
+    A run's outcome must not depend on which other runs the task holds, nor on their order.
+    """
+
+    conditions: ClassVar[type[Conditions]]
+    kinds: ClassVar[tuple[Kind, ...]]
+
+    def __init__(self, dataset: Dataset, seed: int, base: Spec) -> None:
+        self.dataset = dataset
+        self.seed = seed
+        self.base = base
+
+    @staticmethod
+    @abstractmethod
+    def base_defaults(name: str) -> Settings:
+        """Return the settings of the base of that name, or raise `InputError` if there is none."""
+
+    @abstractmethod
+    def run(self, method: Method, settings: Settings, conditions: C) -> Outcome:
+        """Fit and score one method. Settings that are lists, its own or the base's, are tuned."""
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Return a fresh generator that depends on the seed and the purpose alone."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+
+def checked_decisions(decisions: ArrayLike, n_rows: int) -> Floats:
+    """Return a rule's answer as probabilities of predicting 1, or say what is wrong with it."""
+    values = np.asarray(decisions, dtype=np.float64)
+    if values.shape != (n_rows,):
+        raise InputError(f"The rule must return {n_rows} decisions, not shape {values.shape}.")
+    if bad := n_rows - np.count_nonzero((values >= 0) & (values <= 1)):
+        raise InputError(f"Decisions must be booleans or lie in [0, 1], but {bad} do not.")
+    return values
+
+
+def details_of(fitted: object) -> dict[str, float]:
+    """Return the figures that a rule or a learner offers for the record."""
+    details: Mapping[str, Any] = getattr(fitted, "details", {})
+    return {name: float(value) for name, value in details.items()}

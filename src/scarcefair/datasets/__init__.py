@@ -1,0 +1,1 @@
+"""Real data: loaders, verified downloads, text features and users' tables."""

@@ -1,0 +1,187 @@
+"""What a method is handed, and what it gives back. Built-ins and drop-ins follow the same rules.
+
+A method is a function `(data, rng, *, settings...)` under one of three decorators. The values
+below are all that it sees, and none has room for a hidden or test label, except for an oracle's.
+Groups are codes from 0 to `n_groups - 1`, and labels are 0 or 1. Arrays are shared: do not write.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from scarcefair.arrays import Bools, Floats, Ints, Matrix
+from scarcefair.spec import Settings, Spec, keyword_defaults
+
+Kind = Literal["postprocessor", "classifier", "stream_learner"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: Matrix
+    """Numeric features, without the group: see `with_group`."""
+    group: Ints
+
+
+@dataclass(frozen=True)
+class LabeledRows(Rows):
+    label: Ints
+
+
+@dataclass(frozen=True)
+class ScoredRows(Rows):
+    score: Floats
+    """The base's estimate of P(y = 1 | x, group), as float64."""
+
+
+@dataclass(frozen=True)
+class LabeledScoredRows(ScoredRows):
+    label: Ints
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What a post-processor sees. It returns a rule `(score, group) -> decisions`."""
+
+    n_groups: int
+    n_unlabeled: int
+    in_sample: LabeledScoredRows
+    """The labeled rows, scored by the model that was fitted on them."""
+    _pool: ScoredRows
+    _out_of_fold: Callable[[], Floats]
+
+    @cached_property
+    def labeled(self) -> LabeledScoredRows:
+        """The labeled rows, each scored by a model that did not see it."""
+        rows = self.in_sample
+        return LabeledScoredRows(rows.X, rows.group, self._out_of_fold(), rows.label)
+
+    @property
+    def unlabeled(self) -> ScoredRows:
+        """The unlabeled rows. Where there are none, the labeled rows stand in for them."""
+        return self._pool if self.n_unlabeled else self.labeled
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a classifier sees. It returns a rule `(X, group) -> decisions`."""
+
+    n_groups: int
+    labeled: LabeledRows
+    unlabeled: Rows
+    """Where there are no unlabeled rows, the labeled rows stand in for them."""
+    base: Spec
+    """The base's name, and every setting of it."""
+    new_base: Callable[[], Any]
+    """Makes an unfitted, seeded scikit-learn classifier that has `predict_proba`."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """What a stream learner knows before the first round. It returns a `Learner`."""
+
+    n_features: int
+    n_groups: int
+    prior: float | tuple[float, ...] | None
+    """P(y = 1), overall or for each group. None leaves the learner to estimate it."""
+    base: Spec
+    """The backbone's name, and every setting of it."""
+
+
+@dataclass(frozen=True)
+class Round(Rows):
+    flagged: Bools
+    """True for some of the positive rows, and for no negative one."""
+    label: Ints | None = None
+    """The hidden labels, for a method that declares itself an oracle."""
+
+
+class Learner(Protocol):
+    def learn(self, rows: Round, /) -> None: ...
+
+    def predict(self, X: Matrix, group: Any, /) -> ArrayLike: ...
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule with figures worth recording, such as theta. Otherwise any function will do.
+
+    Decisions are booleans or, for a randomised rule, the probabilities of predicting 1.
+    """
+
+    decide: Callable[[Any, Any], ArrayLike]
+    details: Mapping[str, float] = field(default_factory=dict)
+
+    def __call__(self, inputs: Any, group: Any) -> ArrayLike:
+        return self.decide(inputs, group)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the planner and the tables need to know of a method, as plain data."""
+
+    kind: Kind
+    summary: str
+    defaults: Settings
+    bases: tuple[str, ...] | None = None
+    blind: bool = False
+    oracle: bool = False
+
+
+@dataclass(frozen=True)
+class Method:
+    function: Callable[..., Any]
+    traits: Traits
+
+    def __call__(self, data: object, rng: np.random.Generator, **settings: Any) -> Any:
+        return self.function(data, rng, **settings)
+
+
+@dataclass(frozen=True)
+class _Decorator:
+    """Declare a method, bare (`@classifier`) or with options (`@classifier(blind=True)`).
+
+    Parameters
+    ----------
+    bases
+        The only bases or backbones that it works with. By default, all.
+    blind
+        It predicts without the group, and is given None in its place.
+    oracle
+        It is given the hidden labels of a stream, and is marked wherever it appears.
+    """
+
+    kind: Kind
+
+    @overload
+    def __call__(self, function: Callable[..., Any], /) -> Method: ...
+
+    @overload
+    def __call__(
+        self, *, bases: tuple[str, ...] | None = None, blind: bool = False, oracle: bool = False
+    ) -> Callable[[Callable[..., Any]], Method]: ...
+
+    def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+        def declare(function: Callable[..., Any]) -> Method:
+            summary = (function.__doc__ or "").strip().partition("\n")[0]
+            defaults = keyword_defaults(function)
+            return Method(function, Traits(self.kind, summary, defaults, **options))
+
+        return declare if function is None else declare(function)
+
+
+postprocessor = _Decorator("postprocessor")
+classifier = _Decorator("classifier")
+stream_learner = _Decorator("stream_learner")
+
+
+def with_group(X: Matrix, group: Ints, n_groups: int) -> Matrix:
+    """Append an indicator column for each group, as the base of a post-processor sees them."""
+    indicators = np.eye(n_groups, dtype=X.dtype)[group]
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_array(indicators)], format="csr")
+    return np.hstack([X, indicators])

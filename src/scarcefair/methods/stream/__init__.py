@@ -1,0 +1,1 @@
+"""Fair online learning from positive and unlabeled rows (Jung and Wang 2024)."""

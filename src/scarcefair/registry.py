@@ -1,0 +1,87 @@
+"""Finding a dataset, method or study by name: built in, dropped in, or installed."""
+
+import sys
+import tokenize
+from dataclasses import dataclass
+from importlib import import_module, metadata
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from scarcefair.errors import InputError, unknown_name
+
+_PACKAGE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """One findable thing, not yet imported. It pickles, and so can be sent to any worker."""
+
+    name: str
+    origin: Literal["built-in", "drop-in", "installed"]
+    path: Path | None = None
+    entry_point: str | None = None
+    """For Python code that is imported in the ordinary way, as `module:attribute`."""
+    source: str | None = None
+    """A drop-in's code as it was when found: what is hashed is what runs, on every machine."""
+
+    def load(self) -> object:
+        """Run the plugin's Python code and return the object that bears its name."""
+        if self.entry_point is not None:
+            module_name, _, attribute = self.entry_point.partition(":")
+            return getattr(import_module(module_name), attribute or self.name)
+        module = ModuleType(f"scarcefair_drop_in_{self.name}")
+        module.__file__ = str(self.path)
+        sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
+        exec(compile(self.source or "", str(self.path), "exec"), vars(module))
+        if not hasattr(module, self.name):
+            raise InputError(f"{self.path} must define a function named {self.name}.")
+        return getattr(module, self.name)
+
+
+@dataclass(frozen=True)
+class Registry:
+    """The plugins of one kind. Drop-ins are files in the working folder's subfolder `folder`."""
+
+    noun: str
+    folder: str
+    suffixes: tuple[str, ...]
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(plugin.name for plugin in self.plugins()))
+
+    def plugins(self) -> list[Plugin]:
+        """List every plugin without reading or importing any."""
+        package = f"scarcefair.{self.folder}.builtin"
+        return [
+            *(
+                Plugin(path.stem, "built-in", path, f"{package}.{path.stem}")
+                for path in self._files(_PACKAGE / self.folder / "builtin")
+            ),
+            *(Plugin(path.stem, "drop-in", path) for path in self._files(Path(self.folder))),
+            *(
+                Plugin(entry.name, "installed", entry_point=entry.value)
+                for entry in metadata.entry_points(group=f"scarcefair.{self.folder}")
+            ),
+        ]
+
+    def find(self, name: str) -> Plugin:
+        match [plugin for plugin in self.plugins() if plugin.name == name]:
+            case []:
+                raise unknown_name(self.noun, name, self.names())
+            case [Plugin(origin="drop-in", path=Path(suffix=".py") as path)]:
+                with tokenize.open(path) as file:
+                    return Plugin(name, "drop-in", path.resolve(), source=file.read())
+            case [plugin]:
+                return plugin
+            case clashing:
+                places = " and ".join(str(p.path or p.entry_point) for p in clashing)
+                raise InputError(f"The {self.noun} {name!r} is defined by {places}. Rename yours.")
+
+    def _files(self, folder: Path) -> list[Path]:
+        return sorted(p for p in folder.glob("[!_.]*") if p.suffix in self.suffixes)
+
+
+DATASETS = Registry("dataset", "datasets", (".py", ".toml"))
+METHODS = Registry("method", "methods", (".py",))
+STUDIES = Registry("study", "benchmarks", (".toml",))

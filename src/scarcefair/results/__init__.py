@@ -1,0 +1,1 @@
+"""Records, their store, and the statistics and tables derived from them."""

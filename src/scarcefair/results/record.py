@@ -1,0 +1,64 @@
+"""The record of one run: plain data, from which every metric is derived later."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+Status = Literal["ok", "unusable", "failed"]
+"""`unusable`: the split cannot support the fit. `failed`: the method raised, hung or died."""
+
+
+class Plain(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+
+
+class Outcome(Plain):
+    """What a protocol measured."""
+
+    status: Status = "ok"
+    reason: str = ""
+    n_labeled: int | None = None
+    """In a stream, the flagged rows."""
+    n_unlabeled: int | None = None
+    counts: list[list[list[float]]] | None = None
+    """Test rows by group, label and prediction; for a randomised rule, their expectation."""
+    chosen: dict[str, Any] = {}
+    """The values that selection picked from the grids."""
+    details: dict[str, float] = {}
+    """Further measurements, such as theta or a regret. Each becomes a column of `runs.csv`."""
+    curves: dict[str, list[float]] = {}
+    """Series of one length, measured at the rounds listed under `round`."""
+
+
+class Part(Plain):
+    """The dataset, method or base of a run."""
+
+    name: str
+    label: str
+    """The name with the settings that are not defaults, as `forest(max_depth=8)`."""
+    settings: dict[str, Any] = {}
+    """Every setting."""
+
+
+class Record(Plain):
+    format: int = FORMAT
+    key: str
+    """A hash of all that decides the outcome."""
+    protocol: str
+    dataset: Part
+    data_hash: str
+    groups: list[str]
+    method: Part
+    base: Part
+    conditions: dict[str, Any]
+    """The point of the sweep, such as `labeled` and `unlabeled`, as the study gave it."""
+    seed: int
+    oracle: bool
+    """The method or its selection rule read hidden labels."""
+    blind: bool
+    """The method predicted without the group."""
+    outcome: Outcome
+    seconds: float
+    versions: dict[str, str]
