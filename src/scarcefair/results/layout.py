@@ -1,0 +1,226 @@
+"""What a study shows: the `[[tables]]`, `[[figures]]` and `[[claims]]` of its file.
+
+They are stored with the results, so they are plain data, and nothing in them is evaluated.
+
+All three name columns of `runs.csv`:
+
+- `dataset`, `method` and `base` stand for a name together with its settings. `method_name` is the
+  name alone and `method.strength` one setting; likewise for the other two.
+- Each condition, such as `labeled`, and each detail, such as `excess_risk`, is a column.
+- `n_labeled` and `n_unlabeled` are counts. On an axis, runs are still grouped by their conditions,
+  and each point stands at its runs' mean count.
+- The metrics `tpr`, `fpr` and `positive_rate` have a value for each `group`.
+- With `x = "round"`, the metrics are the names of the records' curves.
+
+Runs that differ in anything but the seed are averaged only over the columns listed in `pool`.
+Any other column that varies, and has no place, is given one: a panel, a line or a verdict.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Value = bool | int | float | str
+
+Where = dict[str, Value | list[Value]]
+"""Keeps the runs that have, in each column, the value or one of the values.
+
+For `dataset`, `method` and `base`, `"fopu"` matches every `fopu`, and `"fopu(risk=nnpu)"` those
+with that setting. A filter on a setting, such as `"method.risk"`, keeps methods that lack it.
+"""
+
+FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
+Metrics = Annotated[list[str], Field(min_length=1)]
+
+DERIVED_COLUMNS = (
+    *("dataset", "method", "base", "dataset_name", "method_name", "base_name"),
+    *("n_labeled", "n_unlabeled", "oracle", "blind", "constant", "group", "round"),
+    *("accuracy", "f1", "deo", "eod", "dp", "deo_floor", "eod_floor", "dp_floor"),
+    *("tpr", "fpr", "positive_rate"),
+)
+"""The columns that every study has, beside its conditions, settings, details and curves."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Selection(_Strict):
+    """The runs that a table, figure or claim is about."""
+
+    where: Where = {}
+    pool: list[str] = []
+    """Columns to average over, within each seed."""
+
+    def named_columns(self) -> set[str]:
+        """Return the columns that it filters, splits or pools by: known before any run."""
+        return {*self.where, *self.pool}
+
+    def named_metrics(self) -> set[str]:
+        """Return the measurements that it shows, which may be details or curves."""
+        raise NotImplementedError
+
+
+class Table(Selection):
+    """A table with, for each metric under each column, an estimate and its 95% interval."""
+
+    name: FileName
+    title: str
+    note: str = ""
+    metrics: Metrics = ["accuracy", "deo"]
+    rows: list[str] = ["method"]
+    columns: list[str] = ["dataset"]
+    panels: list[str] = []
+    """Each combination of these is a block of rows under its own heading."""
+    show: Literal["mean", "difference", "ratio", "exponent"] = "mean"
+    """`difference` and `ratio` are paired with `against`; `exponent` is the slope in `x`."""
+    against: list[Where] = []
+    """As for a claim."""
+    x: str | None = None
+    fit_from: float = 0
+    """The least `x` that an exponent is fitted to."""
+    compete: list[str] = ["method"]
+    """Cells that differ only in these columns compete for bold type. Empty for no bold."""
+    ranking: bool = False
+    """Add a second table, `NAME-ranking`, of the mean ranks over all those contests."""
+    headline: bool = False
+    """The command line prints it. Keep such a table narrow."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        _needs(
+            f"show = {self.show!r}", "against", self.against, self.show in ("difference", "ratio")
+        )
+        _needs(f"show = {self.show!r}", "x", self.x, self.show == "exponent")
+        return self
+
+    def named_columns(self) -> set[str]:
+        placed = (*self.rows, *self.columns, *self.panels, *self.compete, *_given(self.x))
+        return super().named_columns().union(placed, *self.against)
+
+    def named_metrics(self) -> set[str]:
+        return set(self.metrics)
+
+
+class Figure(Selection):
+    """A grid of plots: one for each metric and each combination of `panels`.
+
+    - `sweep`: lines along `x` with 95% bands, and the noise floor under a gap.
+    - `scaling`: the same on log-log axes, with fitted exponents beside the claimed `slopes`.
+    - `frontier`: the metrics against the metric `x`, as points, or as paths `along` a column.
+    - `dots`: a dot and an interval for each of `lines`, in a row for each value of `x`, if given.
+    """
+
+    name: FileName
+    title: str
+    note: str = ""
+    kind: Literal["sweep", "scaling", "frontier", "dots"] = "sweep"
+    metrics: Metrics = ["accuracy", "deo"]
+    x: str | None = None
+    panels: list[str] = ["dataset"]
+    lines: list[str] = ["method"]
+    """Colour and marker always follow the method. Anything else changes the dashes and shade."""
+    along: str | None = None
+    log_x: bool = False
+    """A zero is drawn at the left end, beside the logarithmic part."""
+    log_y: bool = False
+    slopes: dict[str, float] = {}
+    """Claimed exponents by their legend, as `{"claimed: √T" = 0.5}`."""
+    fit_from: float = 0
+    """The least `x` that an exponent is fitted to."""
+    labels: dict[str, str] = {}
+    """Wording for columns, as `{regret = "Regret in the objective"}`."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        owner = f"kind = {self.kind!r}"
+        if self.kind != "dots":
+            _needs(owner, "x", self.x, True)
+        if self.kind != "frontier":
+            _needs(owner, "along", self.along, False)
+        if self.kind != "scaling":
+            _needs(owner, "slopes", self.slopes, False)
+        return self
+
+    def named_columns(self) -> set[str]:
+        axis = self.along if self.kind == "frontier" else self.x
+        return super().named_columns().union(self.panels, self.lines, _given(axis))
+
+    def named_metrics(self) -> set[str]:
+        return {*self.metrics, *_given(self.x if self.kind == "frontier" else None)}
+
+
+class Published(_Strict):
+    """A paper's own numbers, shown beside the verdicts whose runs match `where`."""
+
+    where: Where = {}
+    value: float
+    against: float | None = None
+
+
+class Claim(Selection):
+    """A statement about the runs in `where`, judged once for each dataset, base and so on.
+
+    It is reproduced if the whole 95% interval agrees with it, not reproduced if none of it does,
+    and otherwise inconclusive. A target of our own is met or missed by its estimate.
+
+    - `lower`, `higher`: than the rival, paired by seed.
+    - `no_worse`: than the rival by more than `value`.
+    - `ratio_at_most`: the mean is at most `value` times the rival's.
+    - `at_most`, `at_least`: the mean, against `value`.
+    - `exponent_at_most`: the log-log slope in `x`, over positive values, against `value`.
+    """
+
+    text: str
+    paper: str | None = None
+    """Who claims it, as `Chzhen et al. 2019`. Leave it out for a target of our own."""
+    metric: str
+    test: Literal[
+        "lower", "higher", "no_worse", "ratio_at_most", "at_most", "at_least", "exponent_at_most"
+    ]
+    value: float | None = None
+    against: list[Where] = []
+    """Each rival is the same runs but for these values, as `[{method = "hardt"}]`.
+
+    Of several, the one with the best mean counts. Higher is better for `accuracy`, `f1` and `tpr`,
+    and lower for everything else.
+    """
+    x: str | None = None
+    fit_from: float = 0
+    """The least `x` that an exponent is fitted to."""
+    published: list[Published] = []
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        owner = f"test = {self.test!r}"
+        paired = self.test in ("lower", "higher", "no_worse", "ratio_at_most")
+        _needs(owner, "against", self.against, paired)
+        _needs(owner, "value", self.value is not None, self.test not in ("lower", "higher"))
+        _needs(owner, "x", self.x, self.test == "exponent_at_most")
+        return self
+
+    def named_columns(self) -> set[str]:
+        filters = (*self.against, *(entry.where for entry in self.published))
+        return super().named_columns().union(_given(self.x), *filters)
+
+    def named_metrics(self) -> set[str]:
+        return {self.metric}
+
+
+def named_columns(layout: Iterable[Selection]) -> set[str]:
+    """Return the columns that a study's layout relies on, to be checked before any work.
+
+    Each should be in `DERIVED_COLUMNS`, a condition, or a setting such as `method.strength`.
+    Metrics are not among them, since details and curves are known only from the records.
+    """
+    return {column for item in layout for column in item.named_columns()}
+
+
+def _given(name: str | None) -> list[str]:
+    return [name] if name else []
+
+
+def _needs(owner: str, key: str, given: object, needed: bool) -> None:
+    if bool(given) != needed:
+        raise ValueError(f"{owner} {'needs' if needed else 'has no use for'} `{key}`")
