@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +22,9 @@ class Conditions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    def suits(self, dataset: Dataset) -> bool:
-        """Say whether the dataset has the rows for this point. If not, it is not planned."""
-        return True
+    def adapted(self, dataset: Dataset) -> Self | None:
+        """Return the nearest point that the dataset has the rows for, or None to leave it out."""
+        return self
 
     def shared(self) -> Hashable:
         """Return what runs must have in common, beside data, seed and base, to form one task."""

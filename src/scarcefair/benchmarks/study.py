@@ -1,0 +1,75 @@
+"""The schema of a study file."""
+
+import tomllib
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt
+
+from scarcefair.errors import InputError
+from scarcefair.registry import STUDIES
+from scarcefair.results.layout import Claim, Figure, Table
+from scarcefair.results.record import Plain
+from scarcefair.schema import validated
+
+Preset = Literal["quick", "paper"]
+Names = Annotated[list[str], Field(min_length=1)]
+
+
+class Grid(Plain):
+    """Every combination of dataset, base, method, conditions and seed."""
+
+    datasets: Names
+    methods: Names
+    bases: Names
+    conditions: dict[str, Any] = {}
+    """The protocol's conditions. A list is swept: each of its values makes runs of its own."""
+    seeds: PositiveInt = 5
+
+
+class Variation(Plain):
+    """A `[[grids]]` entry. What it leaves out comes from the top of the file."""
+
+    preset: Preset | None = None
+    """The only preset that runs it. By default, both."""
+    datasets: Names | None = None
+    methods: Names | None = None
+    bases: Names | None = None
+    conditions: dict[str, Any] = {}
+    seeds: PositiveInt | None = None
+
+
+class Study(Grid):
+    """A study: its own grid or, if it lists variations of that, their union."""
+
+    title: str
+    description: str = ""
+    protocol: Literal["batch", "consistency", "stream", "regret"] = "batch"
+    optional: list[str] = []
+    """Drop-in methods and datasets that take part only where they are present."""
+    grids: list[Variation] = [Variation()]
+    tables: list[Table] = []
+    figures: list[Figure] = []
+    claims: list[Claim] = []
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        plugin = STUDIES.find(name)
+        # An installed package's entry point leads to the path of its study file.
+        path: Any = plugin.path or plugin.load()
+        try:
+            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
+        return validated(cls, content, str(path))
+
+    def grids_of(self, preset: Preset) -> list[Grid]:
+        inherited = {field: getattr(self, field) for field in Grid.model_fields}
+        return [
+            Grid.model_validate(
+                inherited
+                | variation.model_dump(exclude={"preset"}, exclude_none=True)
+                | {"conditions": self.conditions | variation.conditions}
+            )
+            for variation in self.grids
+            if variation.preset in (None, preset)
+        ]
