@@ -1,0 +1,140 @@
+"""Counting decisions, and the rates and gaps that follow from the counts."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scarcefair.arrays import Floats, Ints
+from scarcefair.errors import unknown_name
+
+Criterion = Literal["equal_opportunity", "equalized_odds", "demographic_parity"]
+
+GAP_OF = {"equal_opportunity": "deo", "equalized_odds": "eod", "demographic_parity": "dp"}
+RATES_OF = {"deo": ("tpr",), "eod": ("tpr", "fpr"), "dp": ("positive_rate",)}
+_LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
+
+
+def confusion_counts(label: Ints, decisions: ArrayLike, group: Ints, n_groups: int) -> Floats:
+    """Count rows by group, label and prediction, into an array of shape (n_groups, 2, 2).
+
+    Decisions that are probabilities give the expected counts of a randomised rule.
+    """
+    decisions = np.asarray(decisions)
+    cell = np.multiply(group, 2, dtype=np.intp)
+    cell += label
+    if decisions.dtype.kind == "f":
+        rows = np.bincount(cell, minlength=2 * n_groups)
+        accepted = np.bincount(cell, decisions, minlength=2 * n_groups)
+        return np.stack([rows - accepted, accepted], axis=-1).reshape(n_groups, 2, 2)
+    cell *= 2
+    cell += decisions
+    return np.bincount(cell, minlength=4 * n_groups).reshape(n_groups, 2, 2).astype(np.float64)
+
+
+def gap_name(criterion: str) -> str:
+    """Return the metric that measures a criterion: `deo`, `eod` or `dp`."""
+    if criterion not in GAP_OF:
+        raise unknown_name("criterion", criterion, GAP_OF)
+    return GAP_OF[criterion]
+
+
+class Metrics:
+    """Metrics of counts shaped (..., group, label, prediction), for all leading axes at once.
+
+    A gap is the largest of the groups' rates minus the smallest. A rate with an empty denominator
+    is NaN, and so is any gap that needs it.
+
+    Examples
+    --------
+    >>> metrics = Metrics([[[8, 2], [5, 5]], [[6, 4], [2, 8]]])
+    >>> print(f"{metrics.accuracy:.3f} {metrics.deo:.3f} {metrics.eod:.3f}")
+    0.675 0.300 0.500
+    """
+
+    def __init__(self, counts: ArrayLike) -> None:
+        self.counts: Floats = np.asarray(counts, dtype=np.float64)
+
+    @property
+    def accuracy(self) -> Any:
+        pooled = self.counts.sum(axis=-3)
+        return _ratio(pooled[..., 0, 0] + pooled[..., 1, 1], pooled.sum(axis=(-2, -1)))
+
+    @property
+    def f1(self) -> Any:
+        pooled = self.counts.sum(axis=-3)
+        hits = 2 * pooled[..., 1, 1]
+        return _ratio(hits, hits + pooled[..., 0, 1] + pooled[..., 1, 0])
+
+    @property
+    def tpr(self) -> Any:
+        """Each group's true positive rate, along the last axis."""
+        return _ratio(*self._accepted_and_rows("tpr"))
+
+    @property
+    def fpr(self) -> Any:
+        """Each group's false positive rate, along the last axis."""
+        return _ratio(*self._accepted_and_rows("fpr"))
+
+    @property
+    def positive_rate(self) -> Any:
+        """The share of each group that is predicted positive, along the last axis."""
+        return _ratio(*self._accepted_and_rows("positive_rate"))
+
+    @property
+    def deo(self) -> Any:
+        """The difference of equal opportunity: the gap in true positive rates."""
+        return np.ptp(self.tpr, axis=-1)
+
+    @property
+    def eod(self) -> Any:
+        """The equalized-odds gap: the TPR gap plus the FPR gap, so between 0 and 2."""
+        return self.deo + np.ptp(self.fpr, axis=-1)
+
+    @property
+    def dp(self) -> Any:
+        """The demographic-parity gap: the gap in positive rates."""
+        return np.ptp(self.positive_rate, axis=-1)
+
+    @property
+    def is_constant(self) -> Any:
+        """Whether all predictions are the same, which closes every gap and is of no use."""
+        return self.counts.sum(axis=(-3, -2)).min(axis=-1) == 0
+
+    def gap(self, criterion: Criterion) -> Any:
+        return getattr(self, gap_name(criterion))
+
+    def noise_floor(self, metric: str = "deo") -> Any:
+        """Return the `deo`, `eod` or `dp` that an exactly fair rule is expected to show here.
+
+        Each group's observed rate is taken as normal around the pooled rate t. For two groups of
+        n_0 and n_1 rows the floor is then sqrt(2 / pi * t (1 - t) (1 / n_0 + 1 / n_1)).
+        """
+        if metric not in RATES_OF:
+            raise unknown_name("gap", metric, RATES_OF)
+        floor = 0.0
+        for rate in RATES_OF[metric]:
+            accepted, rows = self._accepted_and_rows(rate)
+            pooled = _ratio(accepted.sum(axis=-1), rows.sum(axis=-1))
+            floor += np.sqrt(pooled * (1 - pooled)) * _expected_range(_ratio(1, np.sqrt(rows)))
+        return floor
+
+    def _accepted_and_rows(self, rate: str) -> tuple[Floats, Floats]:
+        counts = self.counts[..., _LABELS_OF[rate], :].sum(axis=-2)
+        return counts[..., 1], counts.sum(axis=-1)
+
+
+def _ratio(part: Any, whole: Any) -> Any:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _expected_range(sd: Floats) -> Any:
+    """E[max - min] of independent centred normals: the integral of P(min < x < max) over x."""
+    from scipy.special import ndtr
+
+    # Even steps in log x resolve large and small groups alike.
+    step = 0.2
+    x = sd.max(axis=-1, keepdims=True) * np.exp(np.arange(-12, 2, step))
+    below = ndtr(x[..., None] / sd[..., None, :])
+    inside = 1 - below.prod(axis=-1) - (1 - below).prod(axis=-1)
+    return 2 * step * (inside * x).sum(axis=-1)
