@@ -1,0 +1,104 @@
+"""Loading a dataset by name."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from scarcefair.datasets.assemble import table_dataset, text_dataset
+from scarcefair.datasets.cache import (
+    Arrays,
+    cache_dir,
+    digest_of,
+    file_sha256,
+    matrix_from_arrays,
+    matrix_to_arrays,
+    remembered,
+)
+from scarcefair.datasets.contract import TEXT_DEFAULTS, Loader, RawData
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.datasets.sources import RemoteFile, Sources
+from scarcefair.datasets.text.features import recipe
+from scarcefair.errors import InputError
+from scarcefair.registry import DATASETS, Plugin
+from scarcefair.spec import Settings, Spec
+
+
+def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
+    """Load a built-in, dropped-in or installed dataset, such as `adult(group=race)`.
+
+    Raises
+    ------
+    InputError
+        If the name, an option or the data is wrong.
+    DatasetUnavailableError
+        If no source can supply a file, or the features need a package that is not installed.
+    """
+    spec = Spec.parse(spec) if isinstance(spec, str) else spec
+    sources = sources or Sources()
+    plugin = DATASETS.find(spec.name)
+    loader = _loader(plugin)
+    settings = spec.resolve(loader.defaults)
+    for option, value in settings.items():
+        if isinstance(value, list):
+            raise InputError(f"The option {option!r} of {spec.name} takes one value, not a list.")
+    if not (loader.text and plugin.origin == "built-in"):
+        return _build(loader, settings, sources)
+    # A built-in reads pinned files only, so its code and options decide it. That spares a rerun
+    # from parsing the corpus again merely to find its cached features.
+    code = sorted(file_sha256(path) for path in Path(__file__).parent.rglob("*.py"))
+    arrays = remembered(
+        cache_dir() / "datasets" / f"{spec.name}-{digest_of(repr(settings))[:16]}.npz",
+        lambda: _to_arrays(_build(loader, settings, sources)),
+        stamp=digest_of(*code, recipe(settings["features"])),
+    )
+    return _from_arrays(arrays)
+
+
+def dataset_defaults(name: str) -> Settings:
+    """Return a dataset's options with their defaults, without loading any data."""
+    return _loader(DATASETS.find(name)).defaults
+
+
+def dataset_summary(name: str) -> str:
+    """Return a dataset's one-line description, without loading any data."""
+    return _loader(DATASETS.find(name)).summary
+
+
+def _loader(plugin: Plugin) -> Loader:
+    loader = plugin.load()
+    if not isinstance(loader, Loader):
+        raise InputError(f"Put @scarcefair.dataset above the function {plugin.name}.")
+    return loader
+
+
+def _build(loader: Loader, settings: Settings, sources: Sources) -> Dataset:
+    fetched = []
+
+    def fetch(file: RemoteFile) -> Path:
+        fetched.append(f"{file.url} ({file.checksum})")
+        return sources.fetch(file)
+
+    own = {k: v for k, v in settings.items() if not (loader.text and k in TEXT_DEFAULTS)}
+    raw = loader.function(fetch, **own)
+    if not isinstance(raw, RawData):
+        raise InputError(f"{loader.function.__name__} must return RawData(features, label, group).")
+    heading = {"Summary": loader.summary, "Source": "\n".join(fetched)}
+    raw = replace(raw, card={k: v for k, v in {**heading, **raw.card}.items() if v})
+    if loader.text:
+        return text_dataset(raw, settings["features"], settings["rows"])
+    return table_dataset(raw)
+
+
+def _to_arrays(data: Dataset) -> Arrays:
+    words = np.array(json.dumps([data.group_names, data.digest, data.card]))
+    test = {} if data.official_test is None else {"test": data.official_test}
+    rows = {"label": data.label, "group": data.group, **test}
+    return {**matrix_to_arrays(data.features), **rows, "words": words}
+
+
+def _from_arrays(arrays: Arrays) -> Dataset:
+    names, digest, card = json.loads(arrays["words"].item())
+    X, label, group = matrix_from_arrays(arrays), arrays["label"], arrays["group"]
+    return Dataset(X, label, group, tuple(names), digest, card, arrays.get("test"))

@@ -1,0 +1,1 @@
+"""From comments to numeric features."""

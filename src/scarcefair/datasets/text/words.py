@@ -1,0 +1,100 @@
+"""Features made from the corpus's own words: hashed, projected, or Doc2Vec."""
+
+import zlib
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from scarcefair.arrays import Floats, Matrix
+from scarcefair.datasets.text.extra import import_extra
+from scarcefair.errors import InputError
+
+Embed: TypeAlias = Callable[[list[str]], Floats]
+
+HASH_BITS = 18
+PROJECTION_WIDTH = 256
+DOC2VEC_WIDTH = 100
+DOC2VEC_EPOCHS = 10
+
+RECIPES = {
+    "hashed": (
+        f"Which lower-cased words occur, hashed to 2^{HASH_BITS} columns, in rows of length 1."
+    ),
+    "projection": (
+        f"Hashed words, weighted by idf and projected on {PROJECTION_WIDTH} singular vectors, "
+        "both fitted on the background rows."
+    ),
+    "doc2vec": (
+        f"Doc2Vec (distributed bag of words, {DOC2VEC_WIDTH} dimensions, {DOC2VEC_EPOCHS} epochs), "
+        "trained on the background rows and inferred for each text."
+    ),
+}
+
+
+def hashed(texts: list[str]) -> Matrix:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    vectoriser = HashingVectorizer(
+        n_features=2**HASH_BITS, binary=True, alternate_sign=False, dtype=np.float32
+    )
+    return sparse.csr_array(vectoriser.transform(texts))
+
+
+def fit_projection(background: list[str]) -> Embed:
+    """Fit latent semantic analysis (Deerwester et al. 1990)."""
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    X = hashed(background)
+    # A word that occurs once says nothing of how words go together, and most words do.
+    recurring = np.flatnonzero(np.bincount(X.indices) > 1)
+    if len(recurring) < 2:
+        raise InputError("The texts share too few words for a projection. Use features=hashed.")
+    width = min(PROJECTION_WIDTH, len(recurring), len(background))
+    svd = TruncatedSVD(width, n_iter=2, random_state=0)
+    model = make_pipeline(TfidfTransformer(), svd).fit(X[:, recurring])
+    return lambda texts: model.transform(hashed(texts)[:, recurring])
+
+
+def fit_doc2vec(background: list[str]) -> Embed:
+    """Fit paragraph vectors (Le and Mikolov 2014). A text's vector depends on no other text."""
+    gensim = import_extra("gensim")
+    tokens = gensim.utils.simple_preprocess
+    documents = [
+        gensim.models.doc2vec.TaggedDocument(tokens(text), [row])
+        for row, text in enumerate(background)
+    ]
+    # One worker, since threads update the weights in an order of their own.
+    model = gensim.models.Doc2Vec(
+        dm=0, vector_size=DOC2VEC_WIDTH, epochs=DOC2VEC_EPOCHS, min_count=2, workers=1, seed=0
+    )
+    model.build_vocab(documents)
+    if not len(model.wv):
+        raise InputError("The texts share too few words for Doc2Vec. Use features=hashed.")
+    model.train(documents, total_examples=len(documents), epochs=model.epochs)
+    rates = np.linspace(model.alpha, model.min_alpha, model.epochs).tolist()
+    learn = gensim.models.doc2vec_inner.train_document_dbow
+    work, unlocked = np.zeros(DOC2VEC_WIDTH, np.float32), np.ones(1, np.float32)
+
+    def infer(text: str) -> Floats:
+        # `infer_vector` starts from Python's `hash`, which differs in every process. This is its
+        # loop, started from zero.
+        model.random.seed(zlib.crc32(text.encode()))
+        words, vector = tokens(text), np.zeros((1, DOC2VEC_WIDTH), np.float32)
+        for rate in rates:
+            learn(
+                *(model, words, [0], rate, work),
+                learn_words=False,
+                learn_hidden=False,
+                doctag_vectors=vector,
+                doctags_lockf=unlocked,
+            )
+        return vector
+
+    return lambda texts: np.concatenate([infer(text) for text in texts])
+
+
+FITTED = {"projection": fit_projection, "doc2vec": fit_doc2vec}
