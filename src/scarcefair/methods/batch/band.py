@@ -1,0 +1,61 @@
+"""Equalising one rate among any number of groups, to within a tolerance.
+
+The rates must share a band [r, r + tolerance]. Given r, each group does best at the rate in the
+band that is nearest to its unconstrained one, so only r is left to search for. Allowing a group
+to mix two neighbouring cuts, this is the optimum of the linear programme.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scarcefair.arrays import Floats, Ints
+from scarcefair.methods.batch.curves import Curve
+
+_GRID, _ZOOMS = np.linspace(0, 1, 129), 6
+
+
+def best_mixtures(curves: Sequence[Curve], criterion: str, tolerance: float) -> tuple[Ints, Floats]:
+    """Return two neighbouring cuts for each group, and the probability of using each."""
+    # Cuts beyond a rate of 1 would only add sure negatives.
+    counts = [curve.counts(criterion)[0] for curve in curves]
+    counts = [count[: count.searchsorted(count[-1]) + 1] for count in counts]
+    costs = [curve.cost[: len(count)] for curve, count in zip(curves, counts, strict=True)]
+    totals = np.array([[count[-1]] for count in counts])
+    free = np.array([[count[cost.argmin()]] for count, cost in zip(counts, costs, strict=True)])
+
+    low, high = 0.0, 1.0
+    for _ in range(_ZOOMS):
+        floors = low + (high - low) * _GRID
+        accepted = np.clip(free, floors * totals, (floors + tolerance) * totals)
+        cost = [np.interp(*arguments) for arguments in zip(accepted, counts, costs, strict=True)]
+        # Summing in sorted order keeps the groups' names out of the rounding.
+        best = int(np.sort(cost, axis=0).sum(axis=0).argmin())
+        low, high = floors[max(best - 1, 0)], floors[min(best + 1, len(floors) - 1)]
+
+    cuts, weights = [], []
+    for count, target in zip(counts, accepted[:, best], strict=True):
+        upper = max(int(count.searchsorted(target)), 1)
+        step = count[upper] - count[upper - 1]
+        weight = (target - count[upper - 1]) / step if step else 0.0
+        cuts.append([upper - 1, upper])
+        weights.append([1 - weight, weight])
+    return np.array(cuts), np.array(weights)
+
+
+def round_mixtures(
+    curves: Sequence[Curve], cuts: Ints, weights: Floats, criterion: str, tolerance: float
+) -> Ints:
+    """Choose one of each group's two cuts: the least gap beyond the tolerance, then least cost."""
+    # A cut that the optimum does not use is no candidate, or ties could round to a constant rule.
+    cuts = np.where(weights > 1e-6, cuts, cuts[:, ::-1])
+    pairs = list(zip(curves, cuts, strict=True))
+    rates = np.array([c.counts(criterion)[0][at] / c.counts(criterion)[0][-1] for c, at in pairs])
+    costs = np.array([curve.cost[at] for curve, at in pairs])
+
+    floors = np.unique(rates)[:, None, None]
+    heights = np.where(rates >= floors, rates - floors, np.inf)
+    width = max(heights.min(axis=2).max(axis=1).min(), tolerance) + 1e-12
+    offers = np.where(heights <= width, costs, np.inf)
+    best = np.sort(offers.min(axis=2), axis=1).sum(axis=1).argmin()
+    return np.asarray(cuts[np.arange(len(cuts)), offers[best].argmin(axis=1)])
