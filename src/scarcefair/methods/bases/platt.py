@@ -1,0 +1,70 @@
+"""Probabilities for a classifier that has only margins."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+
+from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.methods.batch.cross_fit import assign_folds
+
+_FOLDS = 3
+_ENOUGH_ROWS = 300
+
+
+class PlattScaled(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A sigmoid of the margin, fitted on held-out margins (Platt 1999).
+
+    Unlike `CalibratedClassifierCV` it holds out only as many folds as two parameters need, takes
+    a class of one row, and never lets a noisy sample reverse the order of the margins.
+    """
+
+    def __init__(self, estimator: Any, seed: int) -> None:
+        self.estimator = estimator
+        self.seed = seed
+
+    def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
+        weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
+
+        def fitted(rows: Any) -> Any:
+            options = {} if sample_weight is None else {"sample_weight": weight[rows]}
+            return clone(self.estimator).fit(X[rows], y[rows], **options)
+
+        self.estimator_ = fitted(slice(None))
+        self.classes_ = self.estimator_.classes_
+        folds = assign_folds(y, y, _FOLDS, np.random.default_rng(self.seed))
+        margin, scored = np.zeros(len(y)), np.zeros(len(y), dtype=bool)
+        for fold in np.unique(folds):
+            held = folds == fold
+            model = fitted(~held) if np.ptp(y[~held]) else self.estimator_
+            margin[held] = model.decision_function(X[held])
+            scored |= held
+            if scored.sum() >= _ENOUGH_ROWS:
+                break
+        self.slope_, self.intercept_ = _fit_sigmoid(margin[scored], y[scored], weight[scored])
+        return self
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        positive = expit(self.slope_ * self.estimator_.decision_function(X) + self.intercept_)
+        return np.column_stack([1 - positive, positive])
+
+    def predict(self, X: Matrix) -> Any:
+        return self.classes_[(self.predict_proba(X)[:, 1] >= 0.5).astype(np.intp)]
+
+
+def _fit_sigmoid(margin: Floats, y: Ints, weight: Floats) -> tuple[float, float]:
+    # Platt's softened targets keep the slope finite when the margins separate the classes.
+    target = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / (len(y) - y.sum() + 2))
+    centre, spread = margin.mean(), margin.std() or 1.0
+    design = np.column_stack([(margin - centre) / spread, np.ones(len(y))])
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        z = design @ parameters
+        return weight @ (np.logaddexp(0, z) - target * z), weight * (expit(z) - target) @ design
+
+    slope, offset = minimize(
+        loss, np.array([1.0, 0.0]), jac=True, bounds=[(0.01, None), (None, None)]
+    ).x
+    return float(slope / spread), float(offset - slope * centre / spread)
