@@ -1,0 +1,217 @@
+"""The online learner: one objective, fed to any backbone a round at a time."""
+
+import copy
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, get_args
+
+import numpy as np
+
+from scarcefair.arrays import Bools, Floats, Matrix
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.methods.contract import Round, Stream
+from scarcefair.methods.stream.backbones import build_backbone
+from scarcefair.methods.stream.fairness import FORMS, Fairness
+from scarcefair.methods.stream.histogram import Histogram
+from scarcefair.methods.stream.prior import FlagCounts
+from scarcefair.methods.stream.rates import Prior, flag_rates
+from scarcefair.methods.stream.risks import (
+    LOSSES,
+    RISKS,
+    FlagLikelihood,
+    NonNegativeRisk,
+    RunningNegativeRisk,
+    Term,
+    WeightedRisk,
+)
+from scarcefair.methods.stream.weights import OPTIMIZERS
+from scarcefair.metrics import Criterion
+
+_DIVERGED = 1e6
+"""No useful model has scores of this size: every loss here is flat or huge long before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What a learner minimises, and how. `OnlinePUClassifier` describes each setting."""
+
+    risk: str = "upu"
+    loss: str = "logistic"
+    optimizer: str = "adagrad"
+    step: float = 1.0
+    l2: float = 0.0
+    criterion: Criterion = "equalized_odds"
+    form: str = "combined"
+    strength: float = 0.0
+    penalty: float = 0.0
+    sign: int | None = None
+    memory: float = 100_000
+    labels_for_risk: bool = False
+    labels_for_fairness: bool = False
+
+    def __post_init__(self) -> None:
+        choices = {
+            "risk": RISKS,
+            "loss": tuple(LOSSES),
+            "optimizer": OPTIMIZERS,
+            "criterion": get_args(Criterion),
+            "form": FORMS,
+            "sign": (None, 1, -1),
+        }
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
+                raise unknown_name(name, getattr(self, name), known)
+        for name in ("step", "memory", "l2", "strength", "penalty"):
+            value, may_be_zero = getattr(self, name), name not in {"step", "memory"}
+            if not (isinstance(value, Real) and 0 <= float(value) < math.inf) or not (
+                value or may_be_zero
+            ):
+                bound = "of at least 0" if may_be_zero else "above 0"
+                raise InputError(f"{name} must be a finite number {bound}, not {value!r}.")
+        if self.risk == "likelihood" and self.loss != "logistic":
+            raise InputError(f"The {self.loss} loss needs risk='upu' or risk='nnpu'.")
+
+
+@dataclass(slots=True)
+class Objective:
+    """A sum of terms on fixed rows. Calling it gives the value and its gradient in the scores."""
+
+    terms: list[Term]
+
+    def value(self, scores: Floats) -> Any:
+        return sum(term.value(scores) for term in self.terms)
+
+    def slopes(self, scores: Floats) -> Floats:
+        slopes = self.terms[0].slopes(scores)
+        for term in self.terms[1:]:
+            slopes += term.slopes(scores)
+        return slopes
+
+    def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        return float(self.value(scores)), self.slopes(scores) / len(scores)
+
+
+class PULearner:
+    """Takes one step a round down a PU risk, plus fairness terms, and predicts f(x) > 0."""
+
+    def __init__(self, stream: Stream, rng: np.random.Generator, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.backbone = build_backbone(
+            stream.base, stream.n_features, rng, recipe.optimizer, recipe.l2
+        )
+        self.flags = FlagCounts(stream.n_groups, stream.prior)
+        self.flag_rate: Floats = np.ones(stream.n_groups)
+        self.histogram = Histogram(stream.n_groups, share=0.35, memory=recipe.memory)
+        self._negative_risk = RunningNegativeRisk()
+        self._fairness = None
+        if recipe.strength or recipe.penalty:
+            self._fairness = Fairness(
+                stream.n_groups,
+                recipe.criterion,
+                recipe.form,
+                recipe.strength,
+                recipe.penalty,
+                recipe.sign,
+            )
+        self.n_rows = 0
+        self._next_refresh = 0.0
+
+    @property
+    def details(self) -> dict[str, float]:
+        return {"prior": self.flags.positive_share(self.flag_rate)}
+
+    def add_groups(self, n_new: int, prior: Prior | None) -> None:
+        self.flags.add_groups(n_new, prior)
+        self.histogram.add_groups(n_new)
+        self.flag_rate = np.pad(self.flag_rate, (0, n_new), constant_values=1.0)
+        if self._fairness is not None:
+            self._fairness.add_groups(n_new)
+        self._next_refresh = 0.0
+
+    def decision_function(self, X: Matrix) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._checked(self.backbone.scores(X))
+
+    def predict(self, X: Matrix, group: object = None) -> Bools:
+        return self.decision_function(X) > 0
+
+    def learn(self, rows: Round) -> None:
+        self.flags.add(rows.flagged, rows.group)
+        self._step(rows)
+
+    def fixed_objective(self, rows: Round, signs_from: Floats | None = None) -> Objective:
+        """Return the objective on a whole set of rows, without L2, for a batch optimiser.
+
+        The flag rate and the cells' shares are those of the rows. The fairness terms keep the
+        branches that apply at the scores `signs_from`, by default this learner's own.
+        """
+        flag_rate = self.flag_rate
+        if self.flags.prior is not None:
+            n_flagged = np.bincount(rows.group, rows.flagged, len(flag_rate))
+            n_rows = np.bincount(rows.group, minlength=len(flag_rate)).astype(float)
+            flag_rate = flag_rates(n_flagged, n_rows, self.flags.prior)
+        terms = [self._risk(rows, flag_rate, None)]
+        if (fairness := copy.deepcopy(self._fairness)) is not None:
+            scores = self.decision_function(rows.X) if signs_from is None else signs_from
+            flagged, flag_rate = _evidence(rows, flag_rate, self.recipe.labels_for_fairness)
+            fairness.histogram.counts[:] = 0
+            fairness.histogram.add(scores, flagged, rows.group)
+            fairness.refresh(flag_rate)
+            terms += fairness.terms(flagged, rows.group, flag_rate)
+        return Objective(terms)
+
+    def _step(self, rows: Round) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.backbone.learn(
+                rows.X, lambda scores: self._observe(rows, scores), self.recipe.step
+            )
+
+    def _observe(self, rows: Round, scores: Floats) -> Term:
+        """Update the running statistics with scores given before learning."""
+        self.histogram.add(self._checked(scores), rows.flagged, rows.group)
+        self.n_rows += len(scores)
+        # Running statistics barely move until the stream has grown, so reading them can wait.
+        if is_due := self.n_rows >= self._next_refresh:
+            self._next_refresh = self.n_rows + min(self.n_rows, self.recipe.memory) / 100
+            self._refresh()
+        terms = [self._risk(rows, self.flag_rate, scores)]
+        if self._fairness is not None:
+            flagged, flag_rate = _evidence(rows, self.flag_rate, self.recipe.labels_for_fairness)
+            self._fairness.histogram.add(scores, flagged, rows.group)
+            if is_due:
+                self._fairness.refresh(flag_rate)
+            terms += self._fairness.terms(flagged, rows.group, flag_rate)
+        return Objective(terms)
+
+    def _refresh(self) -> None:
+        self.flag_rate = self.flags.flag_rates(self.histogram.counts)
+
+    def _risk(self, rows: Round, flag_rate: Floats, round_scores: Floats | None) -> Term:
+        flagged, flag_rate = _evidence(rows, flag_rate, self.recipe.labels_for_risk)
+        if self.recipe.risk == "likelihood":
+            return FlagLikelihood(flagged, flag_rate[rows.group])
+        loss, positive = LOSSES[self.recipe.loss], flagged / flag_rate[rows.group]
+        if self.recipe.risk == "upu":
+            return WeightedRisk(loss, positive, 1 - positive)
+        if round_scores is None:
+            return NonNegativeRisk(loss, positive)
+        return self._negative_risk.risk(loss, positive, round_scores)
+
+    def _checked(self, scores: Floats) -> Floats:
+        if not scores @ scores <= _DIVERGED**2 * len(scores):
+            raise InputError(
+                f"The learner diverged: after {self.n_rows:,} rows its scores reach "
+                f"{np.abs(scores).max():.3g}. Lower step (now {self.recipe.step:g}), raise l2, or "
+                "scale the features."
+            )
+        return scores
+
+
+def _evidence(rows: Round, flag_rate: Floats, use_labels: bool) -> tuple[Bools, Floats]:
+    """Return the flags and their rate. To an oracle, labels are flags that miss no positive."""
+    if not use_labels:
+        return rows.flagged, flag_rate
+    if rows.label is None:
+        raise InputError("An oracle needs the hidden labels, but the round has none.")
+    return rows.label == 1, np.ones_like(flag_rate)

@@ -1,0 +1,125 @@
+"""Classification risks that need no negative label, as functions of real-valued scores.
+
+Scores may have leading axes, such as the heads of a network: rows are always the last axis.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from scarcefair.arrays import Bools, Floats
+
+
+class Term(Protocol):
+    """One summand of an objective, on fixed rows."""
+
+    def value(self, scores: Floats, /) -> Any:
+        """Return the mean over the rows."""
+
+    def slopes(self, scores: Floats, /) -> Floats:
+        """Return each row's derivative: the gradient of `value`, times the number of rows."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss l(z) of the margin z, and its derivative."""
+
+    value: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+
+
+LOSSES = {
+    "double_hinge": Loss(
+        lambda z: np.maximum(-z, np.maximum(0, (1 - z) / 2)),
+        lambda z: -0.5 * (z < 1) - 0.5 * (z < -1),
+    ),
+    "logistic": Loss(lambda z: np.logaddexp(0, -z), lambda z: -expit(-z)),
+    "squared": Loss(lambda z: (1 - z) ** 2 / 4, lambda z: (z - 1) / 2),
+    "sigmoid": Loss(lambda z: expit(-z), lambda z: -expit(z) * expit(-z)),
+}
+
+RISKS = ("upu", "nnpu", "likelihood")
+
+
+@dataclass(slots=True)
+class WeightedRisk:
+    """The mean of `positive * l(f) + negative * l(-f)`, which is R+ + R-.
+
+    With `positive` = y it is the fully labeled risk. With flag / flag rate, whose expectation is
+    y, it is the unbiased PU risk (du Plessis et al. 2015), however few the rows.
+    """
+
+    loss: Loss
+    positive: Floats | float
+    negative: Floats | float
+
+    def value(self, scores: Floats) -> Any:
+        loss = self.loss.value
+        return (self.positive * loss(scores) + self.negative * loss(-scores)).mean(axis=-1)
+
+    def slopes(self, scores: Floats) -> Floats:
+        return self.positive * self.loss.slope(scores) - self.negative * self.loss.slope(-scores)
+
+
+@dataclass(slots=True)
+class NonNegativeRisk:
+    """R+ + max(R-, 0) (Kiryo et al. 2017), for rows that are enough to tell the sign of R-."""
+
+    loss: Loss
+    positive: Floats
+
+    def value(self, scores: Floats) -> Any:
+        return self._with_sign_of(scores).value(scores)
+
+    def slopes(self, scores: Floats) -> Floats:
+        return self._with_sign_of(scores).slopes(scores)
+
+    def _with_sign_of(self, scores: Floats) -> WeightedRisk:
+        negative = 1 - self.positive
+        is_kept = WeightedRisk(self.loss, 0.0, negative).value(scores) >= 0
+        return WeightedRisk(self.loss, self.positive, negative * is_kept[..., None])
+
+
+class RunningNegativeRisk:
+    """nnPU on a stream. A small round's own R- is mostly noise, so a running mean is tested."""
+
+    MEMORY = 1000
+
+    def __init__(self) -> None:
+        self._sum = 0.0
+
+    def risk(self, loss: Loss, positive: Floats, scores: Floats) -> WeightedRisk:
+        """Record a round, and return what to step down: uPU, or -R- while R- is negative."""
+        negative = 1 - positive
+        self._sum *= max(0.0, 1 - len(scores) / self.MEMORY)
+        self._sum += negative @ loss.value(-scores)
+        if self._sum >= 0:
+            return WeightedRisk(loss, positive, negative)
+        return WeightedRisk(loss, 0.0, -negative)
+
+
+@dataclass(slots=True)
+class FlagLikelihood:
+    """The log loss of the flags, where P(flag | x) = flag rate * sigmoid(f).
+
+    It is not convex, but unlike uPU it is bounded below and gives no row a negative weight.
+    With a flag rate of 1 it is logistic regression.
+    """
+
+    flagged: Bools
+    flag_rate: Floats | float
+
+    def value(self, scores: Floats) -> Any:
+        with np.errstate(divide="ignore"):
+            unflagged = np.logaddexp(0, scores + np.log1p(-self.flag_rate))
+        evidence = np.where(self.flagged, scores + np.log(self.flag_rate), unflagged)
+        return (np.logaddexp(0, scores) - evidence).mean(axis=-1)
+
+    def slopes(self, scores: Floats) -> Floats:
+        odds = np.exp(np.minimum(scores, 300, dtype=np.float64))
+        missed = odds * (1 - self.flag_rate)
+        # P(y = 1 | x) - P(y = 1 | x, flag)
+        return odds / (1 + odds) - np.maximum(missed / (1 + missed), self.flagged)
