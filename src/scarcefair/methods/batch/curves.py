@@ -85,10 +85,7 @@ def group_curves(
         curve = _curve(score[members], None if eta is None else eta[members])
         for kind in RATES[criterion]:
             if getattr(curve, kind)[-1] <= 0:
-                raise UnusableDataError(
-                    f"The scores give group {name!r} no {kind}, so {criterion} is undefined. "
-                    "Label more of its rows, or merge it with another group."
-                )
+                raise undefined_rate(name, kind)
         curves.append(curve)
     return curves
 
@@ -97,6 +94,13 @@ def check_comparable(names: Sequence[object]) -> None:
     if len(names) < 2:
         found = f"only one group ({names[0]!r})" if names else "no rows"
         raise UnusableDataError(f"Found {found}. Fairness needs two groups or more to compare.")
+
+
+def undefined_rate(name: object, kind: str) -> UnusableDataError:
+    return UnusableDataError(
+        f"The scores give group {name!r} no {kind}, so it has no rate to compare. "
+        "Label more of its rows, or merge it with another group."
+    )
 
 
 def _curve(score: Floats, eta: Floats | None) -> Curve:

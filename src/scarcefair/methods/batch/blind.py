@@ -1,0 +1,168 @@
+"""Fair decisions without the group at prediction time (Chzhen et al. 2019, supplement).
+
+With q_s(x) = P(y = 1, group s | x) and p_s its mean, equal opportunity between two groups predicts
+1 where
+
+    2 * eta(x) - 1 >= theta * (q_1(x) / p_1 - q_0(x) / p_0).
+
+Other goals have a multiplier for each group and rate. They set the direction of the right-hand
+side, and theta is its length, found exactly by sorting the values at which a row changes sides.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import LinearConstraint, minimize
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from scarcefair.arrays import Bools, Floats, Ints, Matrix
+from scarcefair.errors import InputError
+from scarcefair.methods.batch.curves import RATES, undefined_rate
+from scarcefair.methods.batch.thresholds import Goal
+
+_SMOOTHING = 0.01
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What is believed of some rows. The last axis of each array runs over them."""
+
+    eta: Floats
+    """P(y = 1 | x)."""
+    rows: Floats
+    """P(group | x), for each group."""
+    positives: Floats
+    """P(y = 1, group | x), for each group."""
+
+    @classmethod
+    def from_groups(cls, eta_by_group: Floats, membership: Floats) -> "Beliefs":
+        positives = eta_by_group * membership
+        return cls(positives.sum(axis=0), membership, positives)
+
+    @property
+    def negatives(self) -> Floats:
+        return self.rows - self.positives
+
+    def masses(self, criterion: str) -> Floats:
+        """Return each row's part in each rate of each group, with shape (rates, groups, rows)."""
+        return np.array([getattr(self, kind) for kind in RATES[criterion]])
+
+
+@dataclass(frozen=True)
+class BlindRule:
+    criterion: str
+    prices: Floats
+    """The factor of each of `Beliefs.masses` on the right-hand side."""
+    gap: float
+    accuracy: float
+    theta: float | None
+
+    def __call__(self, beliefs: Beliefs) -> Bools:
+        return 2 * beliefs.eta - 1 >= _priced(self.prices, beliefs.masses(self.criterion))
+
+    @property
+    def details(self) -> dict[str, float]:
+        return {"plug_in_gap": self.gap} | ({} if self.theta is None else {"theta": self.theta})
+
+
+def fit_membership(X: Matrix, group: Ints) -> Any:
+    """Fit P(group | x), which needs no labels."""
+    return LogisticRegression(tol=1e-3, max_iter=1000).fit(X, group)
+
+
+def blind_rule(
+    beliefs: Beliefs, names: Sequence[object], goal: Goal, *, judge: Beliefs | None = None
+) -> BlindRule:
+    """Fit the rule. Its gap and accuracy are estimated from `judge`, or else from `beliefs`."""
+    if goal.randomized:
+        raise InputError("A group-blind rule cannot be randomized. Set one of the two to False.")
+    judge = judge or beliefs
+    gain, worth = 2 * beliefs.eta - 1, 2 * judge.eta - 1
+    masses, judged = beliefs.masses(goal.criterion), judge.masses(goal.criterion)
+    shares, totals = masses.mean(axis=-1), judged.sum(axis=-1)
+    for kind, group in np.argwhere(np.minimum(shares, totals) <= 0):
+        raise undefined_rate(names[group], RATES[goal.criterion][kind])
+    judged /= totals[..., None]
+    free = judged @ (gain >= 0)
+
+    is_papers = shares.shape == (1, 2)
+    if is_papers:
+        direction = np.array([[-1.0, 1.0]]) * np.sign(free[0, 1] - free[0, 0])
+    else:
+        direction = _multipliers(gain, masses / shares[..., None], shares, goal.tolerance)
+    prices = direction / shares
+
+    thetas, movers, signs, n_moved = _path(gain, _priced(prices, masses))
+    gaps = np.zeros(len(thetas))
+    for start, parts in zip(free, judged, strict=True):
+        gaps += np.ptp(start[:, None] + _running(parts.take(movers, axis=1) * signs, n_moved), 0)
+    right = len(gain) - judge.eta.sum() + worth @ (gain >= 0)
+    right = right + _running(worth[movers] * signs, n_moved)
+    excess = np.maximum(gaps, goal.tolerance)
+    best = np.where(excess <= excess.min() + 1e-12, right.round(9), -np.inf).argmax()
+    theta = float(thetas[best] * direction[0, 1]) if is_papers else None
+    accuracy = float(right[best] / len(gain))
+    return BlindRule(goal.criterion, thetas[best] * prices, float(gaps[best]), accuracy, theta)
+
+
+def _priced(prices: Floats, masses: Floats) -> Floats:
+    return np.asarray(np.einsum("kg,kgn->n", prices, masses))
+
+
+def _path(gain: Floats, slope: Floats) -> tuple[Floats, Ints, Floats, Ints]:
+    """Follow `gain >= theta * slope` as theta grows from 0.
+
+    Returns a theta for each distinct outcome, the rows in the order in which they change sides,
+    +1 or -1 for each as it enters or leaves, and how many have changed at each theta.
+    """
+    movers = np.flatnonzero(np.where(gain >= 0, slope > 1e-12, slope < -1e-12))
+    steps = gain[movers] / slope[movers]
+    order = steps.argsort()
+    movers, steps = movers[order], steps[order]
+    following = np.append(steps[1:], 2 * steps[-1:] + 1)
+    # Steps that differ by rounding alone are one step: no theta between them would be reliable.
+    last = np.flatnonzero(following > steps * (1 + 1e-9))
+    thetas = np.append(0.0, (steps[last] + following[last]) / 2)
+    return thetas, movers, -np.sign(slope[movers]), np.append(0, last + 1)
+
+
+def _running(changes: Floats, n_moved: Ints) -> Floats:
+    sums = np.zeros((*changes.shape[:-1], changes.shape[-1] + 1))
+    np.cumsum(changes, axis=-1, out=sums[..., 1:])
+    return sums.take(n_moved, axis=-1)
+
+
+def _multipliers(gain: Floats, parts: Floats, shares: Floats, tolerance: float) -> Floats:
+    """Minimise the smoothed Lagrangian dual of the linear programme.
+
+    The unknowns are the multipliers of each rate's ceiling and floor in each group, then that of
+    the tolerance, to which each rate's ceilings, and its floors, must sum.
+    """
+    n_rates, n_groups = shares.shape
+    parts = parts.reshape(shares.size, -1)
+    # In these units the curvature is alike for large and small groups.
+    unit = np.sqrt(shares.ravel())
+
+    def net(unknowns: Floats) -> Floats:
+        return np.asarray(np.subtract(*unknowns[:-1].reshape(2, -1)) * unit)
+
+    def dual(unknowns: Floats) -> tuple[float, Floats]:
+        margin = (gain - net(unknowns) @ parts) / _SMOOTHING
+        rates = parts @ expit(margin) * unit / len(gain)
+        value = _SMOOTHING * np.logaddexp(0, margin).mean() + tolerance * unknowns[-1]
+        return value, np.concatenate([-rates, rates, [tolerance]])
+
+    sums = np.kron(np.eye(2 * n_rates), np.ones(n_groups)) * np.tile(unit, 2)
+    result = minimize(
+        dual,
+        np.zeros(2 * shares.size + 1),
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, None)] * (2 * shares.size + 1),
+        constraints=LinearConstraint(np.column_stack([sums, -np.ones(len(sums))]), 0, 0),
+        options={"ftol": 1e-9, "maxiter": 300},
+    )
+    return net(result.x).reshape(shares.shape)

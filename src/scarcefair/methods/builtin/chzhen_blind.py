@@ -1,0 +1,43 @@
+"""The group-blind variant of Chzhen et al.'s rule."""
+
+import numpy as np
+
+from scarcefair.arrays import Matrix
+from scarcefair.errors import UnusableDataError, unknown_name
+from scarcefair.methods.batch.blind import Beliefs, blind_rule, fit_membership
+from scarcefair.methods.batch.cross_fit import positive_scores
+from scarcefair.methods.batch.thresholds import Goal
+from scarcefair.methods.contract import Rule, Training, classifier, with_group
+
+FORMS = ("general", "authors")
+
+
+@classifier(blind=True)
+def chzhen_blind(training: Training, rng: np.random.Generator, *, form: str = "general") -> Rule:
+    """Equalise true positive rates from unlabeled rows, and predict without the group.
+
+    The `general` form learns P(group | x) from the unlabeled rows. The `authors` form takes it as
+    constant, which holds only if x and the group are independent, and fits P(y = 1 | x) separately.
+    """
+    if form not in FORMS:
+        raise unknown_name("form", form, FORMS)
+    labeled, pool, n_groups = training.labeled, training.unlabeled, training.n_groups
+    shares = np.bincount(pool.group, minlength=n_groups) / len(pool.group)
+    if not shares.all():
+        raise UnusableDataError(f"Group {shares.argmin()} has no row from which to set the rule.")
+    aware = training.new_base().fit(with_group(labeled.X, labeled.group, n_groups), labeled.label)
+    if form == "general":
+        helper = fit_membership(pool.X, pool.group)
+    else:
+        helper = training.new_base().fit(labeled.X, labeled.label)
+
+    def believe(X: Matrix) -> Beliefs:
+        guesses = [np.full(X.shape[0], group) for group in range(n_groups)]
+        eta = np.array([positive_scores(aware, with_group(X, g, n_groups)) for g in guesses])
+        if form == "general":
+            return Beliefs.from_groups(eta, helper.predict_proba(X).T)
+        membership = np.broadcast_to(shares[:, None], eta.shape)
+        return Beliefs(positive_scores(helper, X), membership, eta * membership)
+
+    rule = blind_rule(believe(pool.X), range(n_groups), Goal("equal_opportunity"))
+    return Rule(lambda X, group: rule(believe(X)), rule.details)
