@@ -1,0 +1,1 @@
+"""The mathematics of the published baselines, which learn their fairness from labeled rows."""

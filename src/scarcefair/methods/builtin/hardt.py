@@ -1,0 +1,16 @@
+"""Hardt, Price and Srebro (2016). It needs the group at prediction time."""
+
+import numpy as np
+
+from scarcefair.methods.baselines.hardt import ThresholdMixture, fit_hardt
+from scarcefair.methods.contract import Scores, postprocessor
+from scarcefair.metrics import Criterion
+
+
+@postprocessor
+def hardt(
+    scores: Scores, rng: np.random.Generator, *, criterion: Criterion = "equal_opportunity"
+) -> ThresholdMixture:
+    """Randomised thresholds for each group, from the labeled rows' out-of-fold scores."""
+    rows = scores.labeled
+    return fit_hardt(rows.score, rows.label, rows.group, scores.n_groups, criterion)

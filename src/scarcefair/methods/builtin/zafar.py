@@ -1,0 +1,25 @@
+"""Zafar et al. (2017). The group is a feature, and needed to predict, unless `use_group=False`."""
+
+import numpy as np
+
+from scarcefair.arrays import Ints, Matrix
+from scarcefair.methods.baselines.zafar import fit_zafar
+from scarcefair.methods.bases.catalogue import LOGISTIC_C
+from scarcefair.methods.bases.features import scaled
+from scarcefair.methods.contract import Rule, Training, classifier, with_group
+
+
+@classifier(bases=("logistic",))
+def zafar(
+    training: Training, rng: np.random.Generator, *, bound: float = 0.0, use_group: bool = True
+) -> Rule:
+    """Logistic regression with a bound on how missed positives covary with the group."""
+
+    def features(X: Matrix, group: Ints) -> Matrix:
+        return with_group(X, group, training.n_groups) if use_group else X
+
+    rows = training.labeled
+    X = features(rows.X, rows.group)
+    C = scaled(training.base.settings["C"], X, LOGISTIC_C)
+    margin = fit_zafar(X, rows.label, rows.group, training.n_groups, C, bound)
+    return Rule(lambda X, group: margin(features(X, group)) >= 0)
