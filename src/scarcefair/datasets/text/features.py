@@ -31,7 +31,7 @@ def recipe(kind: str) -> str:
     if kind == "hashed":
         return words.RECIPES[kind]
     return (
-        f"{words.RECIPES.get(kind) or encoder.find_model(kind).recipe} Centred and scaled on the "
+        f"{words.RECIPES.get(kind) or encoder.find_encoder(kind).recipe} Centred and scaled on the "
         f"background rows, to a typical row length of {ROW_LENGTH:g}."
     )
 
@@ -60,7 +60,7 @@ def _dense(kind: str, texts: list[str], background: list[str]) -> Floats:
     if kind in words.FITTED:
         embed = words.FITTED[kind](background)
     else:
-        embed = encoder.find_model(kind).encode
+        embed = encoder.find_encoder(kind).encode
     reference = embed(background[:256])  # enough for a mean, and encoding is dear
     centre = reference.mean(axis=0)
     length = np.sqrt(reference.var(axis=0).sum()) or 1.0
