@@ -12,7 +12,7 @@ from scarcefair.arrays import Bools, Ints, Matrix
 from scarcefair.datasets.cache import digest_of
 from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.dataset import UNLABELED, Dataset
-from scarcefair.datasets.limits import COLUMNS, GROUPS, ROWS, TEXT_LENGTH
+from scarcefair.datasets.limits import GROUPS, ROWS, TEXT_LENGTH, check_shape
 from scarcefair.datasets.text.features import featurise
 from scarcefair.datasets.text.rows import choose_rows
 from scarcefair.errors import InputError
@@ -26,10 +26,15 @@ def table_dataset(raw: RawData) -> Dataset:
     table = raw.features.drop(columns=taken, errors="ignore").reset_index(drop=True)
     if not table.shape[1]:
         raise InputError("No feature is left beside the label and the group.")
-    COLUMNS.check(table.shape[1])
-    table = pd.DataFrame({str(name): _feature(column) for name, column in table.items()})
+    check_shape(*table.shape)
+    table = pd.DataFrame({str(name): _feature(cells) for name, cells in table.items()}, copy=False)
     content = digest_of(*(part for name in table for part in _content(table[name])))
     card = {**raw.card, "Features": _describe_columns(table)}
+    if copies := [name for name in table.columns if _equals_label(table[name], label)]:
+        card["Warning"] = (
+            f"Equal to the label: {listing(copies)}. Every method will look perfect until you "
+            "drop it."
+        )
     return _finish(table, content, label, group, names, official_test, card)
 
 
@@ -75,7 +80,7 @@ def _label_codes(values: Any) -> Ints:
         raise InputError(f"Labels must be booleans, 0, 1 or missing, not {listing(others, 5)}.")
     if known.nunique() < 2:
         raise InputError("The label needs both positive and negative rows.")
-    return label.astype("float64").fillna(UNLABELED).to_numpy(np.int64)
+    return np.asarray(label.astype("float64").fillna(UNLABELED), dtype=np.int64)
 
 
 def _group_codes(values: Any) -> tuple[Ints, tuple[str, ...]]:
@@ -101,7 +106,7 @@ def _column_names(part: object) -> list[Any]:
 def _feature(column: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(column):
         present = column.astype("category").cat.remove_unused_categories()
-        named = present.cat.rename_categories(present.cat.categories.astype("str"))
+        named = present.cat.rename_categories(str)
         return named.cat.set_categories(named.cat.categories.sort_values(), ordered=False)
     numbers = column.astype("float64")
     if n_infinite := int(np.isinf(numbers).sum()):
@@ -117,8 +122,17 @@ def _content(column: pd.Series) -> tuple[str, NDArray[Any]]:
     return json.dumps(column.name), column.fillna(np.inf).to_numpy() + 0.0
 
 
+def _equals_label(column: pd.Series, label: Ints) -> bool:
+    """Say whether the column splits the labeled rows as the label does, under whatever names."""
+    labeled = np.flatnonzero(label != UNLABELED)
+    return all(
+        np.array_equal(pd.factorize(column.iloc[rows])[0], pd.factorize(label[rows])[0])
+        for rows in (labeled[:100], labeled)  # a glance settles most columns
+    )
+
+
 def _describe_columns(table: pd.DataFrame) -> str:
-    numbers = list(table.select_dtypes("number"))
+    numbers = list(table.select_dtypes("number").columns)
     categories = [
         f"{name} ({len(table[name].cat.categories):,})" for name in table.select_dtypes("category")
     ]

@@ -22,3 +22,9 @@ COLUMNS = Limit(10_000, "columns", "Keep the columns that matter.")
 CELLS = Limit(500_000_000, "cells", "Use a sample of it.")
 GROUPS = Limit(100, "groups", "Merge small groups, or cut a number such as age into bands.")
 TEXT_LENGTH = Limit(1_000_000, "characters in one text", "Shorten the longest texts.")
+
+
+def check_shape(n_rows: int, n_columns: int) -> None:
+    ROWS.check(n_rows)
+    COLUMNS.check(n_columns)
+    CELLS.check(n_rows * n_columns)

@@ -19,6 +19,8 @@ from scarcefair.datasets.cache import (
 from scarcefair.datasets.contract import TEXT_DEFAULTS, Loader, RawData
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.datasets.sources import RemoteFile, Sources
+from scarcefair.datasets.tables.loader import read_table
+from scarcefair.datasets.tables.source import TableSource
 from scarcefair.datasets.text.features import recipe
 from scarcefair.errors import InputError
 from scarcefair.registry import DATASETS, Plugin
@@ -39,10 +41,12 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
     sources = sources or Sources()
     plugin = DATASETS.find(spec.name)
     loader = _loader(plugin)
-    settings = spec.resolve(loader.defaults)
+    settings = spec.resolve(_defaults(loader))
     for option, value in settings.items():
         if isinstance(value, list):
             raise InputError(f"The option {option!r} of {spec.name} takes one value, not a list.")
+    if isinstance(loader, TableSource):
+        return load_table(TableSource.checked({**loader.model_dump(), **settings}), sources)
     if not (loader.text and plugin.origin == "built-in"):
         return _build(loader, settings, sources)
     # A built-in reads pinned files only, so its code and options decide it. That spares a rerun
@@ -56,9 +60,15 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
     return _from_arrays(arrays)
 
 
+def load_table(table: TableSource, sources: Sources | None = None) -> Dataset:
+    """Load a user's file or an OpenML dataset. Its card says how it was read."""
+    raw = read_table(table, sources or Sources())
+    return text_dataset(raw, table.features, table.rows) if table.text else table_dataset(raw)
+
+
 def dataset_defaults(name: str) -> Settings:
     """Return a dataset's options with their defaults, without loading any data."""
-    return _loader(DATASETS.find(name)).defaults
+    return _defaults(_loader(DATASETS.find(name)))
 
 
 def dataset_summary(name: str) -> str:
@@ -66,7 +76,17 @@ def dataset_summary(name: str) -> str:
     return _loader(DATASETS.find(name)).summary
 
 
-def _loader(plugin: Plugin) -> Loader:
+def _defaults(loader: Loader | TableSource) -> Settings:
+    if isinstance(loader, Loader):
+        return loader.defaults
+    options = ["label", "positive", "group", *(TEXT_DEFAULTS if loader.text else ())]
+    values = {option: getattr(loader, option) for option in options}
+    return {k: v[0] if isinstance(v, tuple) and len(v) == 1 else v for k, v in values.items()}
+
+
+def _loader(plugin: Plugin) -> Loader | TableSource:
+    if plugin.path is not None and plugin.path.suffix == ".toml":
+        return TableSource.from_toml(plugin.path)
     loader = plugin.load()
     if not isinstance(loader, Loader):
         raise InputError(f"Put @scarcefair.dataset above the function {plugin.name}.")

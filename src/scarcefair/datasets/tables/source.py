@@ -1,0 +1,114 @@
+"""How a user describes a table: on the command line, or in a TOML file under `datasets/`."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, model_validator
+
+from scarcefair.errors import InputError
+from scarcefair.schema import validated
+
+
+def _word(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | PurePath) else value
+
+
+Word = Annotated[str, BeforeValidator(_word)]
+Words = Annotated[
+    tuple[Word, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else (v,))
+]
+"""One name or value, or several."""
+
+
+class TableSource(BaseModel):
+    """Where a table is, and what its columns mean.
+
+    Examples
+    --------
+    >>> source = TableSource(data="loans.csv.gz", label="repaid", positive=1, group="sex")
+    >>> source.name, source.positive, source.group
+    ('loans', ('1',), ('sex',))
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    data: Word
+    """A path, `openml:ID`, or a web address."""
+    sha256: str | None = Field(None, pattern="^[0-9a-f]{64}$")
+    label: Word
+    positive: Words = Field(min_length=1)
+    negative: Words = ()
+    """Needed only where several values are negative."""
+    unlabeled: Words = ()
+    """Values that, like an empty cell, mean that the row has no label."""
+    group: Words = Field(min_length=1)
+    without_group: Literal["refuse", "drop"] = "refuse"
+    rename: dict[str, dict[Word, Word]] = {}
+    """New names for the values of a group column. Values of one name merge."""
+    drop: Words = ()
+    categorical: Words = ()
+
+    text: Word | None = None
+    features: str = "hashed"
+    rows: int | None = None
+
+    encoding: str | None = None
+    delimiter: str | None = Field(None, pattern=r"^[\t -~]$")
+    decimal: Literal[".", ","] | None = None
+    sheet: Word | None = None
+    columns: Words = ()
+    """The names for delimited text that has no header."""
+    skip_lines: NonNegativeInt = 0
+
+    summary: str = ""
+    card: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.is_remote and not self.sha256:
+            raise ValueError("A web address needs the file's sha256, so that runs can be repeated.")
+        if self.data.startswith("openml:") and self.openml_id is None:
+            raise ValueError("Give an OpenML dataset by its number, as in openml:31.")
+        if self.text is None and (self.features, self.rows) != ("hashed", None):
+            raise ValueError("features and rows apply only with a text column.")
+        return self
+
+    @classmethod
+    def checked(cls, content: Mapping[str, Any]) -> Self:
+        """Validate what a user typed, with an `InputError` that lists every fault."""
+        return validated(cls, content, "the description of the table")
+
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        """Read a drop-in. A path in it is relative to the file."""
+        try:
+            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise InputError(f"Cannot read {path} as TOML in UTF-8: {error}") from error
+        source = validated(cls, content, str(path))
+        if source.is_remote or source.openml_id is not None:
+            return source
+        return source.model_copy(update={"data": str(path.parent / Path(source.data).expanduser())})
+
+    @property
+    def is_remote(self) -> bool:
+        return self.data.startswith(("http://", "https://"))
+
+    @property
+    def openml_id(self) -> int | None:
+        match = re.fullmatch(r"openml:([0-9]+)", self.data)
+        return int(match[1]) if match else None
+
+    @property
+    def name(self) -> str:
+        """The file's stem, or `openml-ID`."""
+        if self.openml_id is not None:
+            return f"openml-{self.openml_id}"
+        return Path(re.sub(r"\.(gz|bz2|zst)$", "", self.data.partition("?")[0])).stem
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        return (self.label, *self.group, *([self.text] if self.text else []))

@@ -1,0 +1,48 @@
+"""Cells as words: case, spacing, a final dot and the `.0` of a number do not split a value."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+def tidy(value: object) -> str:
+    word = " ".join(unicodedata.normalize("NFKC", str(value)).split())
+    return match[1] if (match := _WHOLE_NUMBER.fullmatch(word)) else word
+
+
+def fold(value: object) -> str:
+    """Return what all spellings of a value have in common.
+
+    Examples
+    --------
+    >>> fold(" Male "), fold(1.0), fold(True), fold(">50K.")
+    ('male', '1', 'true', '>50k')
+    """
+    word = tidy(value).casefold()
+    return word.removesuffix(".") or word
+
+
+def as_categories(column: pd.Series) -> pd.Series:
+    """Merge the spellings of each value under its commonest one. Only an empty cell is missing."""
+    codes, spellings = pd.factorize(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    words = [tidy(spelling) for spelling in spellings.tolist()]
+    keys = [fold(word) for word in words]
+    names: dict[str, str] = {}
+    for _, word, folded in sorted(zip((-counts).tolist(), words, keys, strict=True)):
+        if folded:
+            names.setdefault(folded, word)
+    code_of = {folded: code for code, folded in enumerate(sorted(names))}
+    merged = np.array([*(code_of.get(folded, -1) for folded in keys), -1])[codes]
+    categories = pd.Index([names[folded] for folded in code_of], dtype="str")
+    values = pd.Categorical.from_codes(merged, categories)
+    return pd.Series(values, index=column.index, name=column.name)
+
+
+def first_cell(cells: pd.Series) -> str:
+    """Point at a cell in an error. Rows are counted from the one below the header."""
+    return f"{str(cells.iloc[0])[:60]!r} in data row {cells.index[0] + 1:,}"
