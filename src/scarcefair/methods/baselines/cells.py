@@ -7,6 +7,9 @@ import numpy as np
 from scarcefair.arrays import Floats, Ints
 from scarcefair.errors import UnusableDataError
 
+CLASSES_NEEDED = {"deo": [1], "eod": [0, 1], "dp": []}
+"""The labels that each group must hold for a gap to be defined."""
+
 
 def require_cells(label: Ints, group: Ints, n_groups: int, classes: Iterable[int] = (0, 1)) -> None:
     """Raise `UnusableDataError` unless each group has a row, and a row of each of `classes`."""

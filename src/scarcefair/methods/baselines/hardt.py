@@ -7,10 +7,8 @@ from scipy import sparse
 from scipy.optimize import isotonic_regression, linprog
 
 from scarcefair.arrays import Floats, Ints
-from scarcefair.methods.baselines.cells import require_cells
+from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
 from scarcefair.metrics.counts import RATES_OF, Criterion, Metrics, gap_name
-
-_CLASSES_NEEDED = {"deo": [1], "eod": [0, 1], "dp": []}
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def fit_hardt(
     array([0., 1., 0., 1.])
     """
     gap = gap_name(criterion)
-    require_cells(label, group, n_groups, _CLASSES_NEEDED[gap])
+    require_cells(label, group, n_groups, CLASSES_NEEDED[gap])
     hulls = [_roc_hull(score[group == g], label[group == g]) for g in range(n_groups)]
     thresholds, counts = (np.concatenate(part) for part in zip(*hulls, strict=True))
     owner = np.repeat(np.arange(n_groups), [len(cuts) for cuts, _ in hulls])
@@ -65,7 +63,7 @@ def fit_hardt(
 
 
 def _roc_hull(score: Floats, label: Ints) -> tuple[Floats, Floats]:
-    """Return the thresholds at the ROC hull's corners, and the label x prediction counts of each."""
+    """Return the thresholds at the ROC hull's corners, and their label x prediction counts."""
     values, rows = np.unique(score, return_counts=True)
     positives_up_to = np.searchsorted(np.sort(score[label == 1]), values, side="right")
     positives = np.diff(positives_up_to, prepend=0)

@@ -1,0 +1,36 @@
+"""OxonFair (Delaney et al. 2024). It needs the group at prediction time.
+
+Its search grows exponentially with the groups: beyond four, expect minutes for each fit.
+"""
+
+import numpy as np
+from oxonfair import DataDict, FairPredictor, group_metrics
+
+import scarcefair
+from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
+from scarcefair.metrics.counts import gap_name
+
+GAPS = {
+    "deo": group_metrics.recall.max_diff,
+    "eod": group_metrics.equalized_odds_max,
+    "dp": group_metrics.pos_pred_rate.max_diff,
+}
+
+
+def both_classes(score):
+    return np.column_stack([1 - score, score])
+
+
+@scarcefair.postprocessor
+def oxonfair(scores, rng, *, criterion="equal_opportunity", bound=0.005):
+    """OxonFair's most accurate thresholds within a bound on the gap, from out-of-fold scores."""
+    rows, gap = scores.labeled, gap_name(criterion)
+    require_cells(rows.label, rows.group, scores.n_groups, CLASSES_NEEDED[gap])
+    peer = FairPredictor(None, DataDict(rows.label, both_classes(rows.score), rows.group))
+    peer.fit(group_metrics.accuracy, GAPS[gap], bound)
+
+    def accepted(score, group):
+        no_labels = np.zeros(len(score))  # predict demands labels, and does not read them
+        return peer.predict(DataDict(no_labels, both_classes(score), group)) == 1
+
+    return accepted
