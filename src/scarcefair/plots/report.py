@@ -1,0 +1,150 @@
+"""Writing everything that a results folder shows: `runs.csv`, tables, figures and the report."""
+
+import base64
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from scarcefair.files import write_atomically
+from scarcefair.plots.figures import Drawing, drawing_of
+from scarcefair.plots.style import styled
+from scarcefair.results import formats, verdicts, wording
+from scarcefair.results.arms import StudyRuns, studies_of
+from scarcefair.results.claims import VERDICTS, findings_of
+from scarcefair.results.defaults import figures_of, tables_of
+from scarcefair.results.runs import runs_frame, without_settings
+from scarcefair.results.sheet import Sheet
+from scarcefair.results.tables import table_sheets
+from scarcefair.results.view import Header, StudyView, View
+
+_INDEX = ".written"
+
+
+@dataclass
+class _Section:
+    study: StudyView
+    sheets: list[Sheet] = field(default_factory=list)
+    drawings: list[Drawing] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The reason for each table or figure that has nothing to show."""
+
+
+def write_report(
+    view: View,
+    results_dir: Path,
+    plots_dir: Path,
+    *,
+    studies: Collection[str] | None = None,
+    datasets: Collection[str] | None = None,
+    methods: Collection[str] | None = None,
+    style: str | None = None,
+) -> None:
+    """Write `runs.csv`, `tables/`, `provenance.md`, `report.html` and the figures.
+
+    A selection of studies, datasets or methods narrows what is drawn, but never `runs.csv`, and
+    deletes nothing. Without one, the tables and figures that an earlier call wrote, and this one
+    does not, are removed. `style` is a matplotlib style's name or path.
+    """
+    header = view.header
+    selected = studies_of(view, studies=studies, datasets=datasets, methods=methods)
+    is_whole = not (studies or datasets or methods)
+    with styled(style):
+        sections = [_section(runs, header) for runs in selected]
+    arms = [arm for runs in selected for arm in runs.arms if arm.matches(runs.shown)]
+    origin = wording.origin(header, arms, studies or [study.name for study in header.studies])
+    findings = findings_of(selected)
+    evidence = {f: verdicts.evidence_sheet(f, header) for f in findings if f.cases}
+
+    tables: dict[str, str | bytes] = {}
+    for sheet in (sheet for section in sections for sheet in section.sheets):
+        tables |= _table_files(sheet)
+    if findings:
+        overview = verdicts.overview_sheet(findings, origin)
+        tables |= _table_files(overview)
+        details = (formats.markdown(sheet, level=2) for sheet in evidence.values())
+        tables["claims.md"] = "\n".join([formats.markdown(overview), *details])
+    figures: dict[str, str | bytes] = {
+        f"{drawing.name}.{suffix}": content
+        for section in sections
+        for drawing in section.drawings
+        for suffix, content in drawing.files.items()
+    }
+    used = {arm.get(column) for arm in arms for column in ("dataset", "method_name")}
+    page = _template().render(
+        header=header,
+        origin=origin,
+        evidence=evidence,
+        sources=verdicts.by_source(findings),
+        how_to_read=verdicts.HOW_TO_READ,
+        verdicts=VERDICTS,
+        sections=sections,
+        cards={label: card for label, card in header.cards.items() if label in used},
+        summaries={name: text for name, text in header.summaries.items() if name in used},
+    )
+
+    _replace_files(results_dir / "tables", tables, prune=is_whole)
+    _replace_files(plots_dir, figures, prune=is_whole)
+    runs_table = without_settings(runs_frame(view)).assign(preset=header.preset)
+    write_atomically(results_dir / "runs.csv", formats.csv(runs_table))
+    facts = {"Preset": header.preset} | header.provenance
+    write_atomically(results_dir / "provenance.md", formats.markdown_list("Provenance", facts))
+    write_atomically(results_dir / "report.html", page)
+
+
+def _section(runs: StudyRuns, header: Header) -> _Section:
+    section = _Section(runs.study)
+    for table in tables_of(runs):
+        if sheets := table_sheets(table, runs, header):
+            section.sheets += sheets
+        else:
+            section.skipped[table.title] = runs.why_empty(table)
+    for figure in figures_of(runs):
+        if drawing := drawing_of(figure, runs, header):
+            section.drawings.append(drawing)
+        else:
+            section.skipped[figure.title] = runs.why_empty(figure)
+    return section
+
+
+def _table_files(sheet: Sheet) -> dict[str, str | bytes]:
+    # The origin is long, so only the first row of the CSV carries it.
+    data = pd.DataFrame(sheet.data).assign(origin=pd.Series([sheet.origin]))
+    return {
+        f"{sheet.name}.md": formats.markdown(sheet),
+        f"{sheet.name}.tex": formats.latex(sheet),
+        f"{sheet.name}.csv": formats.csv(data),
+    }
+
+
+def _replace_files(folder: Path, files: dict[str, str | bytes], *, prune: bool) -> None:
+    """Write the files, and keep an index of them, so as never to delete one of the user's own."""
+    files = {_safe(name): content for name, content in files.items()}
+    index = folder / _INDEX
+    earlier = {_safe(name) for name in index.read_text().split()} if index.is_file() else set()
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    stale = earlier - files.keys() if prune else set()
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
+    write_atomically(index, "".join(f"{name}\n" for name in sorted({*earlier, *files} - stale)))
+
+
+def _safe(name: str) -> str:
+    """Return a name that stays inside its folder, whoever made the results."""
+    return re.sub(r"[^\w.-]|^\.", "_", name)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("scarcefair.plots", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    return environment.get_template("report.html.jinja")

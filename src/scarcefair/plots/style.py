@@ -1,0 +1,116 @@
+"""How figures look, and the colour and marker of each method."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+import seaborn as sns
+
+from scarcefair.errors import InputError
+
+FLOOR_COLOUR = "#e2e2e2"
+
+# From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol. Batch and stream methods
+# never meet in a figure, so they share colours by role: baseline, paper's rule, our default.
+_KNOWN = {
+    "constant": ("#999999", "x"),
+    "unconstrained": ("#333333", "o"),
+    "chzhen": ("#0072b2", "s"),
+    "chzhen_blind": ("#56b4e9", "D"),
+    "calibrated": ("#d55e00", "^"),
+    "hardt": ("#009e73", "v"),
+    "donini": ("#e69f00", "P"),
+    "zafar": ("#cc79a7", "X"),
+    "pseudo_label": ("#999933", "<"),
+    "fairlearn_threshold": ("#882255", ">"),
+    "fairlearn_reduction": ("#aa4499", "8"),
+    "oxonfair": ("#332288", "p"),
+    "error_parity": ("#44aa99", "h"),
+    "supervised": ("#009e73", "P"),
+    "pu": ("#333333", "v"),
+    "fopu": ("#0072b2", "o"),
+    "fopu_oracle": ("#56b4e9", "s"),
+    "stream_threshold": ("#d55e00", "D"),
+}
+_OTHER_COLOURS = ("#ee3377", "#117733", "#cc6677", "#997700", "#6699cc", "#663333", "#004488")
+_OTHER_MARKERS = (
+    "*",
+    "d",
+    "H",
+    (5, 1, 180),
+    (4, 1, 0),
+    (6, 1, 0),
+    (4, 1, 45),
+    (3, 1, 0),
+    (8, 1, 0),
+)
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 2.5)))
+_FILLS = ("full", "left", "bottom", "right", "top")
+
+_SETTINGS = {
+    "font.family": "DejaVu Sans",  # it comes with matplotlib, so every machine draws the same
+    "font.size": 7.5,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 4,
+    "axes.labelpad": 2,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#ececec",
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.8,
+    "lines.markeredgewidth": 0.7,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # conferences refuse the default, Type 3
+    **{f"{axis}tick.labelsize": 6.8 for axis in "xy"},
+    **{f"{axis}tick.major.{k}": v for axis in "xy" for k, v in (("size", 2.5), ("pad", 2))},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+}
+# No style may turn a name into mathematics, or make the same figure differ from run to run.
+_FIXED = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "scarcefair"}
+
+
+@dataclass(frozen=True)
+class Look:
+    color: Any
+    marker: Any
+    linestyle: Any
+    fillstyle: str
+
+
+def look_of(method: str, variant: int = 0, n_variants: int = 1) -> Look:
+    """Return a method's look, which depends on its name alone.
+
+    Its variants in one figure, such as its settings or its groups, differ in dashes and fill, and
+    also in shade if there are more than two.
+    """
+    code = zlib.crc32(method.encode())
+    colour: Any
+    colour, marker = _KNOWN.get(method) or (
+        _OTHER_COLOURS[code % len(_OTHER_COLOURS)],
+        _OTHER_MARKERS[code % len(_OTHER_MARKERS)],
+    )
+    if n_variants > 2:
+        dark, light = (sns.blend_palette([colour, end], 3)[1] for end in ("black", "white"))
+        colour = sns.blend_palette([dark, colour, light], n_variants)[variant]
+    return Look(colour, marker, _DASHES[variant % len(_DASHES)], _FILLS[variant % len(_FILLS)])
+
+
+@contextmanager
+def styled(style: str | None) -> Iterator[None]:
+    """Apply our settings, then a matplotlib style by name or path, and restore the caller's."""
+    with matplotlib.style.context([sns.axes_style("ticks"), _SETTINGS], after_reset=True):
+        try:
+            matplotlib.style.use([*([style] if style else []), _FIXED])
+        except OSError as error:
+            known = ", ".join(matplotlib.style.available)
+            message = f"{style!r} is neither a style file nor one of: {known}."
+            raise InputError(message) from error
+        yield

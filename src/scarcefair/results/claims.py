@@ -1,0 +1,164 @@
+"""Claims, judged by the records."""
+
+import math
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scarcefair.results import wording
+from scarcefair.results.arms import StudyRuns
+from scarcefair.results.cells import Arrangement, Cell, noise_floor
+from scarcefair.results.layout import Claim, Published
+from scarcefair.results.rivals import Rival, best_rival, loss_sign
+from scarcefair.results.runs import GAPS
+from scarcefair.results.statistics import Estimate, mean_of, paired, ratio_of
+
+VERDICTS = ("reproduced", "met", "inconclusive", "not reproduced", "missed")
+NOT_RUN = "not run"
+
+_RELATIONS = {"<": operator.lt, ">": operator.gt, "≤": operator.le, "≥": operator.ge}
+
+
+@dataclass(frozen=True)
+class Case:
+    """A claim's test on one dataset, base and so on."""
+
+    key: dict[str, Any]
+    subject: Cell
+    measured: float
+    rival_name: str
+    rival: float
+    """The two means are over the seeds that both have."""
+    tested: Estimate
+    """The difference, ratio, level or exponent."""
+    noise_floor: float | None
+    published: Published | None
+    verdict: str
+    remark: str
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    study: str
+    claim: Claim
+    cases: Sequence[Case]
+    notes: Sequence[str]
+
+    @property
+    def verdict(self) -> str:
+        """The verdict that all its cases share, or else `mixed`."""
+        verdicts = {case.verdict for case in self.cases} or {NOT_RUN}
+        return verdicts.pop() if len(verdicts) == 1 else "mixed"
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(case.verdict for case in self.cases)
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+
+
+def findings_of(studies: Sequence[StudyRuns]) -> list[Finding]:
+    """Judge every claim: each paper's together, and then our own targets."""
+    findings = [judge(claim, runs) for runs in studies for claim in runs.study.claims]
+    return sorted(findings, key=lambda f: (f.claim.paper is None, f.claim.paper or ""))
+
+
+def judge(claim: Claim, runs: StudyRuns) -> Finding:
+    arms, everything = runs.select(claim)
+    arrangement = Arrangement(arms, [*filter(None, [claim.x])], claim.pool)
+    columns = arrangement.unplaced
+    if not {"dataset", "dataset_name"} & {*columns, *claim.pool}:
+        columns = ["dataset", *columns]
+    rivals = [Rival(everything, changes) for changes in claim.against]
+    names = Arrangement(runs.arms, ["method", "base", "dataset"], [])
+
+    cases = []
+    for key, subject in arrangement.split(arms, columns).items():
+        rival = best_rival(subject, rivals, claim.metric)
+        if rivals and not rival:
+            continue
+        changed = list(dict.fromkeys(column for changes in claim.against for column in changes))
+        rival_name = wording.describe(changed, names.key(rival.arms[0], changed)) if rival else ""
+        absent = [r.changes for r in rivals if not r.cells(subject)]
+        case = _case(
+            claim, dict(zip(columns, key, strict=True)), subject, rival, rival_name, absent
+        )
+        if case.tested.seeds or subject.problems or not math.isnan(case.measured):
+            cases.append(case)
+    if not cases:
+        return Finding(runs.study.name, claim, [], [runs.why_empty(claim)])
+    return Finding(runs.study.name, claim, cases, wording.small_print(arrangement))
+
+
+def _case(
+    claim: Claim,
+    key: dict[str, Any],
+    subject: Cell,
+    rival: Cell | None,
+    rival_name: str,
+    absent: Sequence[dict[str, Any]],
+) -> Case:
+    own, theirs = subject.values(claim.metric), math.nan
+    if rival:
+        own, other = paired(own, rival.values(claim.metric))
+        tested = ratio_of(own, other) if claim.test == "ratio_at_most" else mean_of(own - other)
+        theirs = mean_of(other).value
+        rival_name += wording.traits(rival)
+    elif claim.x:
+        tested = mean_of(subject.exponents(claim.metric, claim.x, claim.fit_from))
+    else:
+        tested = mean_of(own)
+
+    verdict, remark = _verdict(claim, tested)
+    if claim.metric in GAPS and subject.collapsed:
+        verdict, remark = "inconclusive" if claim.paper else "missed", "a constant predictor"
+    elif claim.metric in GAPS and rival and rival.collapsed:
+        verdict, remark = "inconclusive", "the rival is a constant predictor"
+    lacking = (f"{wording.describe(list(c), list(c.values()))} was not run" for c in absent)
+    published = (p for p in claim.published if all(a.matches(p.where) for a in subject.arms))
+    return Case(
+        key=key,
+        subject=subject,
+        measured=mean_of(own).value,
+        rival_name=rival_name,
+        rival=theirs,
+        tested=tested,
+        noise_floor=None if claim.x else noise_floor([subject], claim.metric),
+        published=next(published, None),
+        verdict=verdict,
+        remark="; ".join(filter(None, [remark, *lacking])),
+    )
+
+
+def bound_of(claim: Claim) -> tuple[str, float]:
+    """Return what the claim says of the tested quantity, as a relation and a number."""
+    value = claim.value or 0.0
+    match claim.test:
+        case "lower":
+            return "<", 0.0
+        case "higher":
+            return ">", 0.0
+        case "no_worse":
+            return ("≤", value) if loss_sign(claim.metric) > 0 else ("≥", -value)
+        case "at_least":
+            return "≥", value
+        case _:
+            return "≤", value
+
+
+def _verdict(claim: Claim, tested: Estimate) -> tuple[str, str]:
+    relation, bound = bound_of(claim)
+
+    def holds(value: float) -> bool:
+        return bool(_RELATIONS[relation](value, bound))
+
+    if not tested.seeds:
+        return "inconclusive", "no seed gave a value"
+    ends = {holds(tested.low), holds(tested.high)} if tested.seeds > 1 else {True, False}
+    if claim.paper is None:
+        doubt = "within noise" if tested.seeds > 1 else "one seed"
+        return "met" if holds(tested.value) else "missed", doubt if len(ends) == 2 else ""
+    if len(ends) == 2:
+        return "inconclusive", "" if tested.seeds > 1 else "one seed"
+    return "reproduced" if ends.pop() else "not reproduced", ""

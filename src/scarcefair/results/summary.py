@@ -1,0 +1,77 @@
+"""What the command line prints when a run ends."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from scarcefair.results import wording
+from scarcefair.results.arms import studies_of
+from scarcefair.results.cells import grouped
+from scarcefair.results.claims import NOT_RUN, findings_of
+from scarcefair.results.defaults import tables_of
+from scarcefair.results.sheet import Entry, Sheet
+from scarcefair.results.tables import table_sheets
+from scarcefair.results.verdicts import overview_sheet
+from scarcefair.results.view import View
+
+_COLOURS = {"reproduced": "green", "met": "green", "not reproduced": "red", "missed": "red"}
+
+
+def headlines(view: View) -> list[RenderableType]:
+    """Return the headline tables and the verdicts. With no headline, each study's first table."""
+    studies = studies_of(view)
+    tables = [(t, runs) for runs in studies for t in tables_of(runs) if t.headline]
+    tables = tables or [(tables_of(runs)[0], runs) for runs in studies]
+    sheets = [s for table, runs in tables for s in table_sheets(table, runs, view.header)[:1]]
+    if findings := [finding for finding in findings_of(studies) if finding.verdict != NOT_RUN]:
+        arms = [arm for runs in studies for arm in runs.arms]
+        origin = wording.origin(view.header, arms, [runs.study.name for runs in studies])
+        sheets.append(overview_sheet(findings, origin))
+    return [_Fitted(sheet) for sheet in sheets]
+
+
+class _Fitted:
+    """A sheet that continues in another table, and cuts no number, if the terminal is narrow."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        sheet = self.sheet
+        yield Text(f"\n{sheet.title}", style="bold")
+        yield Text(sheet.origin, style="dim")
+        labels = list(range(sheet.n_labels))
+        figures = range(sheet.n_labels, len(sheet.headings))
+        columns = labels
+        for span in grouped(figures, lambda index: sheet.headings[index][0] or index).values():
+            width = sum(self._width(index) + 2 for index in [*columns, *span])
+            if width > options.max_width and columns != labels:
+                yield self._table(columns)
+                columns = labels
+            columns = [*columns, *span]
+        yield self._table(columns)
+        brief = [note for note in sheet.notes if not note.startswith("Settings:")]
+        yield Text(" ".join(brief), style="dim")
+
+    def _width(self, index: int) -> int:
+        cells = (str(row[index]) for block in self.sheet.blocks for row in block.rows)
+        return max(map(len, [*cells, *self.sheet.headings[index]]))
+
+    def _table(self, columns: Sequence[int]) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+        for index in columns:
+            heading = "\n".join(self.sheet.headings[index]).strip()
+            table.add_column(Text(heading), overflow="fold")
+        for block in self.sheet.blocks:
+            if block.heading:
+                table.add_row(Text(block.heading, style="italic underline"))
+            for row in block.rows:
+                table.add_row(*(_text(row[index]) for index in columns))
+        return table
+
+
+def _text(entry: Entry) -> Text:
+    return Text(str(entry), style="bold" if entry.bold else _COLOURS.get(entry.text, ""))

@@ -1,0 +1,121 @@
+import matplotlib
+import numpy as np
+import pytest
+
+from scarcefair.errors import InputError
+from scarcefair.plots.figures import compose
+from scarcefair.plots.report import write_report
+from scarcefair.plots.series import Contents
+from scarcefair.plots.style import styled
+from scarcefair.results.arms import studies_of
+from scarcefair.results.layout import Claim, Figure, Table
+
+
+def drawn(view, **fields):
+    figure = Figure(**{"name": "f", "title": "F", "metrics": ["deo"], **fields})
+    with styled(None):
+        return compose(Contents(figure, studies_of(view)[0].select(figure)[0]), "")
+
+
+def files_under(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def write(view, folder, **options):
+    write_report(view, folder / "results", folder / "plots", **options)
+    return files_under(folder)
+
+
+def test_a_sweep_shows_each_mean_and_a_zero_on_a_log_axis(make):
+    points = {0: 0.3, 100: 0.2, 10_000: 0.1}
+    view = make.view(*(make.arm("a", [d - 0.01, d + 0.01], unlabeled=n) for n, d in points.items()))
+    [axes] = drawn(view, x="n_unlabeled", log_x=True).axes
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), list(points.items()))
+    assert axes.get_xlim()[0] <= 0 == axes.get_xticks()[0]
+
+
+def test_a_method_without_the_swept_setting_is_a_level_line(make):
+    fair = (make.arm(f"fair(strength={s})", [s / 10]) for s in (2.0, 3.0))
+    [axes] = drawn(make.view(*fair, make.arm("plain", [0.4])), x="method.strength").axes
+    heights = [list(np.round(line.get_ydata(), 6)) for line in axes.lines if len(line.get_ydata())]
+    assert heights == [[0.2, 0.3], [0.4] * 3]
+
+
+def test_a_frontier_follows_its_setting(make):
+    arms = (make.arm(f"fair(strength={s})", [1 / s], accuracy=0.8 - s / 100) for s in (10.0, 5.0))
+    fields = {"kind": "frontier", "x": "deo", "metrics": ["accuracy"], "along": "method.strength"}
+    [axes] = drawn(make.view(*arms), **fields).axes
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[0.2, 0.75], [0.1, 0.7]])
+
+
+def test_fitted_exponents_stand_beside_the_claimed_slope(make):
+    curves = {"round": [1, 16, 256], "regret": [3, 6, 12]}
+    view = make.view(make.arm("a", [0.1, 0.1], curves=lambda seed: curves))
+    [axes] = drawn(view, kind="scaling", x="round", metrics=["regret"], slopes={"√T": 0.5}).axes
+    assert [text.get_text() for text in axes.get_legend().texts] == ["0.25 ± 0.00"]
+    np.testing.assert_allclose(axes.lines[-1].get_xydata(), [[1, 3], [256, 48]])
+
+
+def test_a_method_keeps_its_look_whatever_else_is_drawn(make):
+    def looks(*methods):
+        [axes] = drawn(make.view(*(make.arm(m, [0.1]) for m in methods)), kind="dots").axes
+        return [(line.get_color(), line.get_marker()) for line in axes.lines]
+
+    together = looks("hardt", "chzhen", "my_drop_in")
+    assert looks("my_drop_in", "chzhen") == [together[2], together[1]]
+    assert len(set(together)) == 3
+
+
+def test_a_report_repeats_exactly_and_keeps_text_as_text(make, tmp_path):
+    groups = ["<b>", "$\\x$"]
+    layout = {
+        "tables": [Table(name="rates", title="<script>", metrics=["tpr"])],
+        "figures": [Figure(name="rates", title="a_b & c", kind="dots", metrics=["tpr"])],
+        "claims": [Claim(text="<i>", metric="deo", test="at_most", value=1)],
+    }
+    view = make.view(make.arm("a", [0.1, 0.2], groups=groups), name="../up", **layout)
+    before = dict(matplotlib.rcParams)
+    files = write(view, tmp_path / "first")
+    assert dict(matplotlib.rcParams) == before
+    assert files == write(view, tmp_path / "second")
+    assert {name.rpartition("/")[0] for name in files} == {"plots", "results", "results/tables"}
+    page = files["results/report.html"].decode()
+    assert "<td>&lt;b&gt;" in page
+    assert not any(markup in page for markup in ("<script>", "<i>", "<up>", "://"))
+    assert page.index("&lt;i&gt;") < page.index("<table>")
+
+
+def test_only_its_own_stale_files_go_and_a_selection_removes_nothing(make, tmp_path):
+    arms = make.arm("a", [0.1]), make.arm("b", [0.2])
+    write(make.view(*arms, name="old"), tmp_path)
+    (tmp_path / "plots" / "mine.png").write_text("mine")
+    view = make.view(*arms, name="new")
+    whole = write(view, tmp_path)
+    assert "plots/mine.png" in whole
+    assert "plots/new-results.svg" in whole
+    assert not [name for name in whole if "old" in name]
+
+    narrowed = write(view, tmp_path, methods=["a"], style="grayscale")
+    assert narrowed.keys() == whole.keys()
+    assert narrowed["results/runs.csv"] == whole["results/runs.csv"]
+    assert b"| b |" in whole["results/tables/new-results.md"]
+    assert b"| b |" not in narrowed["results/tables/new-results.md"]
+
+
+def test_a_study_whose_runs_all_failed_still_gets_a_report(make, tmp_path):
+    files = write(make.view(make.arm("a", ["failed"] * 2)), tmp_path)
+    assert b"2 failed runs: why it is failed" in files["results/report.html"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": ["hart"]}, "Did you mean 'hardt'"),
+        ({"studies": ["stdy"]}, "Did you mean 'study'"),
+        ({"style": "nonesuch"}, "neither a style file"),
+    ],
+)
+def test_a_wrong_option_writes_nothing(make, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        write(make.view(make.arm("hardt", [0.1])), tmp_path, **options)
+    assert not files_under(tmp_path)

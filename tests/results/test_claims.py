@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from scarcefair.results.arms import studies_of
+from scarcefair.results.claims import judge
+from scarcefair.results.layout import Claim
+from scarcefair.results.verdicts import evidence_sheet
+
+NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
+RIVAL = {"against": [{"method": "rival"}]}
+
+
+def judged(view, selection=None, **fields):
+    defaults = {"text": "", "paper": "P", "metric": "deo", "where": {"method": "fair"}}
+    return judge(Claim(**defaults | fields), studies_of(view, **selection or {})[0])
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({"test": "lower", **RIVAL}, "reproduced"),
+        ({"test": "higher", **RIVAL}, "not reproduced"),
+        ({"test": "no_worse", "metric": "accuracy", "value": 0.03, **RIVAL}, "reproduced"),
+        ({"test": "no_worse", "metric": "accuracy", "value": 0.01, **RIVAL}, "not reproduced"),
+        ({"test": "no_worse", "value": 0, **RIVAL}, "reproduced"),
+        ({"test": "ratio_at_most", "value": 0.8, **RIVAL}, "reproduced"),
+        ({"test": "ratio_at_most", "value": 0.51, **RIVAL}, "inconclusive"),
+        ({"test": "ratio_at_most", "value": 0.51, "paper": None, **RIVAL}, "met"),
+        ({"test": "ratio_at_most", "value": 0.49, "paper": None, **RIVAL}, "missed"),
+        ({"test": "at_most", "value": 0.11}, "inconclusive"),
+        ({"test": "at_most", "value": 0.13}, "reproduced"),
+        ({"test": "at_least", "value": 0.13}, "not reproduced"),
+        ({"test": "lower", "against": [{"method": "absent"}]}, "not run"),
+        ({"test": "at_most", "value": 1, "metric": "regret"}, "not run"),
+    ],
+)
+def test_verdicts(make, fields, verdict):
+    view = make.view(
+        make.arm("fair", 0.1 + NOISE, accuracy=0.68), make.arm("rival", 0.2 - NOISE, accuracy=0.7)
+    )
+    assert judged(view, **fields).verdict == verdict
+
+
+def test_each_dataset_is_paired_with_its_own_rival_and_published_number(make):
+    own, rival = 0.1 + NOISE, np.array([0.2, 0.23, 0.17, 0.2, 0.19])
+    view = make.view(
+        make.arm("fair", [*own[:4], "failed"], unlabeled=80),
+        make.arm("fair", rival, unlabeled=0),
+        make.arm("fair(strength=2.0)", [0.01] * 5, unlabeled=0),
+        make.arm("fair", rival, unlabeled=80, dataset="jobs"),
+        make.arm("fair", own, unlabeled=0, dataset="jobs"),
+    )
+    published = [{"where": {"dataset": "jobs"}, "value": 0.05, "against": 0.07}]
+    finding = judged(
+        view, test="lower", where={"unlabeled": 80}, against=[{"unlabeled": 0}], published=published
+    )
+    loans, _ = finding.cases
+    expected = stats.ttest_rel(own[:4], rival[:4]).confidence_interval()
+    assert (loans.tested.low, loans.tested.high) == pytest.approx(tuple(expected))
+    assert (finding.verdict, finding.tally) == ("mixed", "1 reproduced, 1 not reproduced")
+    sheet = evidence_sheet(finding, view.header)
+    column = sheet.headings.index(("Published", "Own"))
+    assert [row[column].text for row in sheet.blocks[0].rows] == ["—", "0.05"]
+
+
+def test_the_better_rival_counts_even_when_the_reader_hides_it(make):
+    deos = {"fair": (0.1, 0.1), "even": (0.2, 0.2), "uneven": (0.1, 0.4), "weak": (0.5, 0.5)}
+    view = make.view(
+        *(
+            make.arm(method, deo + NOISE, dataset=dataset)
+            for method, pair in deos.items()
+            for dataset, deo in zip(("loans", "jobs"), pair, strict=True)
+        )
+    )
+    against = [{"method": name} for name in ("weak", "even", "uneven", "absent")]
+    fields = {"test": "ratio_at_most", "value": 1, "against": against, "pool": ["dataset"]}
+    [case] = judged(view, {"methods": ["fair"]}, **fields).cases
+    assert (case.rival_name, case.tested.value) == ("even", pytest.approx(0.5))
+    assert case.remark == "absent was not run"
+
+
+@pytest.mark.parametrize(
+    ("own", "remark"), [(["constant"] * 5, "a constant predictor"), ([0.01], "one seed")]
+)
+def test_a_constant_predictor_or_one_seed_proves_nothing(make, own, remark):
+    view = make.view(make.arm("fair", own), make.arm("rival", 0.2 + NOISE))
+    [case] = judged(view, test="lower", **RIVAL).cases
+    assert (case.verdict, case.remark) == ("inconclusive", remark)
+
+
+@pytest.mark.parametrize(
+    ("sign", "bound", "verdict"),
+    [(1, 0.6, "reproduced"), (1, 0.4, "not reproduced"), (-1, 0.6, "inconclusive")],
+)
+def test_exponents(make, sign, bound, verdict):
+    def arm(rounds):
+        def details(seed):
+            return {"regret": sign * (1 + seed) * rounds ** (0.5 + NOISE[seed])}
+
+        return make.arm("fair", [0.1] * 5, rounds=rounds, details=details)
+
+    view = make.view(*map(arm, (10, 100, 1000)))
+    finding = judged(view, test="exponent_at_most", metric="regret", x="rounds", value=bound)
+    assert finding.verdict == verdict

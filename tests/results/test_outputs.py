@@ -1,0 +1,92 @@
+import io
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from scarcefair.results import formats
+from scarcefair.results.compare import compare
+from scarcefair.results.runs import runs_frame
+from scarcefair.results.sheet import Block, Entry, Sheet
+from scarcefair.results.summary import headlines
+
+AWKWARD = ["<b>", "=1+1", "a_b & c", "$x$", "[a](b)", "*a* _b_ | `c`", "\\input{x} 5% #1 ~^", "女"]
+SHEET = Sheet(
+    name="a_b",
+    title=AWKWARD[2],
+    origin=AWKWARD[3],
+    headings=[("", "Group"), (AWKWARD[0], "DEO")],
+    n_labels=1,
+    blocks=[
+        Block(AWKWARD[4], [[Entry(t), Entry("0.1", "± 0.2", "†°‡*(3)", True)] for t in AWKWARD])
+    ],
+    notes=AWKWARD,
+)
+
+
+def test_markdown_keeps_text_as_text():
+    tokens = MarkdownIt("commonmark").enable("table").parse(formats.markdown(SHEET))
+    shown = [
+        "".join(c.content for c in t.children if c.type == "text") for t in tokens if t.children
+    ]
+    assert [shown.count(text) >= 2 for text in AWKWARD] == [True] * len(AWKWARD)
+
+
+def test_a_spreadsheet_computes_nothing():
+    frame = pd.DataFrame({"=a": ["=1+1", "@b", "fine"], "mixed": ["-x", -1, None], "n": -0.5})
+    assert formats.csv(frame) == "'=a,mixed,n\n'=1+1,'-x,-0.5\n'@b,-1,-0.5\nfine,,-0.5\n"
+
+
+def test_latex_escapes():
+    assert r"a\_b \& c & \textbf{0.1}" in formats.latex(SHEET)
+    assert r"\input" not in formats.latex(SHEET)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "a.tex").write_text(f"{preamble}\n{formats.latex(SHEET)}\\end{{document}}", "utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+
+
+def test_runs_have_a_row_each(make):
+    view = make.view(make.arm("fair(strength=2.0)", [0.1, "failed", "constant"], labeled=50))
+    good, failed, constant = runs_frame(view).to_dict("records")
+    assert (good["deo"], good["accuracy"]) == pytest.approx((0.1, 0.7))
+    assert (good["study"], good["labeled"], good["method.strength"]) == ("study", 50, 2.0)
+    assert (failed["status"], failed["reason"]) == ("failed", "why it is failed")
+    assert pd.isna(failed["deo"])
+    assert [row["constant"] for row in (good, failed, constant)] == [False, False, True]
+    assert runs_frame(make.view()).empty
+
+
+def test_comparing_finds_only_what_moved(make):
+    steady = make.arm("steady", [0.1, 0.12, 0.11])
+    a = make.view(steady, make.arm("moved", [0.1, 0.11, 0.12]), make.arm("once", [0.1]))
+    b = make.view(steady, make.arm("moved", [0.3, 0.31, 0.32]), make.arm("once", [0.3]))
+    found = compare(a, b)
+    assert set(zip(found.method, found.metric, strict=True)) == {
+        ("moved", gap) for gap in ("deo", "eod", "dp")
+    }
+    assert found.attrs == {"compared": 10, "skipped": 5}
+    assert compare(a, a).empty
+
+
+def test_a_narrow_terminal_cuts_no_number(make):
+    view = make.view(*(make.arm("[red]", [0.1, 0.2], dataset=f"data{i}") for i in range(6)))
+    console = Console(file=io.StringIO(), width=60)
+    console.print(*headlines(view))
+    printed = console.file.getvalue()
+    assert printed.count("0.150 ± 0.635") == 6
+    assert "[red]" in printed
+
+
+def test_the_terminal_summary_draws_nothing():
+    check = "import sys, scarcefair.results.summary; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from scarcefair.errors import InputError
+from scarcefair.results.arms import studies_of
+from scarcefair.results.layout import Claim, Figure, Table, named_columns
+from scarcefair.results.tables import table_sheets
+from scarcefair.results.view import Missing
+
+NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
+
+
+def sheets(view, **table):
+    table = Table(**{"name": "t", "title": "T", "metrics": ["deo"], **table})
+    return table_sheets(table, studies_of(view)[0], view.header)
+
+
+def by_row(sheet):
+    return {row[0].text: row[-1] for block in sheet.blocks for row in block.rows}
+
+
+def test_pairing_finds_a_difference_smaller_than_the_spread(make):
+    view = make.view(
+        make.arm("a", 0.1 + NOISE),
+        make.arm("a_bit_worse", 0.102 + 1.01 * NOISE),
+        make.arm("noisy", 0.102 - NOISE),
+    )
+    rows = by_row(sheets(view)[0])
+    assert str(rows["a"]) == "0.100 ± 0.020"
+    assert {name for name, entry in rows.items() if entry.bold} == {"a", "noisy"}
+    assert float(rows["noise floor"].text) == round(np.sqrt(2 / np.pi * 0.21 * 2 / 1000), 3)
+
+
+def test_oracles_constants_and_lucky_survivors_never_win(make):
+    view = make.view(
+        make.arm("oracle", 0.03 + NOISE, oracle=True),
+        make.arm("lazy", ["constant"] * 5),
+        make.arm("fragile", [0.01, 0.02, "failed", "unusable", "unusable"]),
+        make.arm("broken", ["failed"] * 5),
+        make.arm("good", 0.1 + NOISE),
+        make.arm("poor", 0.3 + NOISE),
+    )
+    table, ranking = sheets(view, ranking=True)
+    rows = by_row(table)
+    assert [name for name, entry in rows.items() if entry.bold] == ["good"]
+    assert [rows[name].marks for name in ("oracle", "lazy", "fragile")] == ["†", "‡", "*(2)"]
+    assert str(rows["broken"]) == "—*(0)"
+    assert "6 failed runs: why it is failed" in table.notes
+    assert "2 unusable runs: why it is unusable" in table.notes
+    ranks = {row["method"]: row["rank"] for row in ranking.data}
+    assert ranks == {"good": 1, "poor": 2, "lazy": 4, "fragile": 4, "broken": 4}
+
+
+def test_one_seed_prints_no_spread_and_no_winner(make):
+    rows = by_row(sheets(make.view(make.arm("a", [0.1]), make.arm("b", [0.2])))[0])
+    assert (str(rows["a"]), rows["a"].bold) == ("0.100", False)
+
+
+def test_whatever_varies_is_split_unless_pooled(make):
+    view = make.view(
+        *(
+            make.arm(method, [deo + shift] * 2, base=base, labeled=labeled)
+            for method, shift in (("fair", 0), ("fair(strength=2.0)", 0.01))
+            for base, labeled, deo in (("tree", 50, 0.1), ("tree", 99, 0.2), ("line", 50, 0.3))
+        )
+    )
+    assert sorted(round(d["mean"], 3) for d in sheets(view)[0].data) == [
+        *(0.1, 0.11, 0.2, 0.21, 0.3, 0.31)
+    ]
+    pooled = sheets(view, pool=["base"], where={"labeled": 50})[0]
+    assert {d["method"]: round(d["mean"], 3) for d in pooled.data} == {
+        "fair": 0.2,
+        "fair(strength=2.0)": 0.21,
+    }
+
+
+def test_a_pooled_seed_needs_all_its_runs(make):
+    view = make.view(make.arm("a", [0.1, 0.1]), make.arm("a", [0.3, "failed"], base="line"))
+    [datum] = sheets(view, pool=["base"])[0].data
+    assert (datum["mean"], datum["valid_seeds"]) == (pytest.approx(0.2), 1)
+
+
+def test_labels_keep_only_the_settings_that_tell_entries_apart(make):
+    view = make.view(
+        make.arm("fair(strength=[1, 2])", [0.1]),
+        make.arm("fair(risk=nnpu, strength=[1, 2])", [0.1]),
+        make.arm("fair(strength=[1, 2])", [0.1], dataset="big", base="tree(rows=300)"),
+        missing=[Missing(noun="dataset", name="lost", reason="gone", studies=["study"])],
+    )
+    [sheet] = sheets(view)
+    assert list(by_row(sheet)) == ["fair", "fair(risk=nnpu)", "noise floor"]
+    assert "tree(rows=300) on big" in sheet.notes[-1]
+    assert "fair(strength=[1, 2])" in sheet.notes[-1]
+    assert sheet.origin == "Preset: quick; 1 seed; data: loans, big. Missing: lost."
+
+
+def test_group_rates_ratios_and_exponents(make):
+    def curves(seed):
+        return {"round": [1, 4, 16], "regret": [5, 2 * (seed + 1), 4 * (seed + 1)]}
+
+    view = make.view(make.arm("a", [0.1, 0.1], curves=curves), make.arm("b", [0.2, 0.2]))
+    rates = sheets(view, metrics=["tpr"], where={"method": "b"})[0].data
+    assert {d["group"]: d["mean"] for d in rates} == pytest.approx({"f": 0.8, "m": 0.6})
+    [ratio] = sheets(view, show="ratio", against=[{"method": "b"}])[0].data
+    assert ratio["ratio"] == pytest.approx(0.5)
+    [slope] = sheets(view, show="exponent", x="round", metrics=["regret"], fit_from=4)[0].data
+    assert slope["exponent"] == pytest.approx(0.5)
+
+
+def test_absent_runs_are_skipped_and_unknown_columns_refused(make):
+    view = make.view(make.arm("a", [0.1], labeled=50))
+    assert sheets(view, where={"method": "other"}) == []
+    assert sheets(view, metrics=["regret"]) == []
+    with pytest.raises(InputError, match="Did you mean 'labeled'"):
+        sheets(view, rows=["labelled"])
+
+
+@pytest.mark.parametrize(
+    ("model", "fields", "message"),
+    [
+        (Table, {"name": "../up", "title": ""}, "pattern"),
+        (Table, {"name": "a", "title": "", "colums": []}, "Extra"),
+        (Table, {"name": "a", "title": "", "show": "ratio"}, "needs `against`"),
+        (Figure, {"name": "a", "title": ""}, "needs `x`"),
+        (Claim, {"text": "", "metric": "deo", "test": "at_most"}, "needs `value`"),
+    ],
+)
+def test_an_incomplete_layout_is_refused(model, fields, message):
+    with pytest.raises(ValidationError, match=message):
+        model(**fields)
+
+
+def test_a_layout_lists_its_columns():
+    claim = Claim(text="", metric="deo", test="lower", against=[{"a": 1}], where={"b": 2})
+    figure = Figure(name="f", title="", x="c", pool=["d"])
+    assert named_columns([claim, figure]) == {"a", "b", "c", "d", "dataset", "method"}
