@@ -7,9 +7,13 @@ from difflib import get_close_matches
 class ScarcefairError(Exception):
     """A failure whose message tells the user what to do."""
 
+    exit_status = 1
+
 
 class InputError(ScarcefairError, ValueError):
     """An argument, a name or a file is wrong."""
+
+    exit_status = 2
 
 
 class UnusableDataError(InputError):
@@ -21,6 +25,8 @@ class UnusableDataError(InputError):
 
 class DatasetUnavailableError(ScarcefairError):
     """No source could supply a dataset, or its features need a package that is not installed."""
+
+    exit_status = 3
 
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:

@@ -1,5 +1,7 @@
 """Validating what a user wrote in a file, with errors in the user's terms."""
 
+import tomllib
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -7,6 +9,14 @@ from pydantic import BaseModel, ValidationError
 from scarcefair.errors import InputError, unknown_name
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(model: type[Model], path: Path) -> Model:
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
+    return validated(model, content, str(path))
 
 
 def validated(model: type[Model], content: Any, where: str) -> Model:

@@ -3,6 +3,9 @@
 import ast
 import inspect
 import itertools
+import keyword
+import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,7 +14,10 @@ from scarcefair.errors import InputError, unknown_name
 
 Settings = Mapping[str, Any]
 
-_WORDS = {"true": True, "false": False, "none": None}
+_WORDS = {"true": True, "false": False, "none": None, "inf": math.inf}
+_TOKEN = re.compile(
+    r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|.""", re.DOTALL
+)  # quoted text, or a character
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,11 @@ class Spec:
             return cls(name)
         try:
             call = ast.parse(f"f({arguments}", mode="eval").body
-            if isinstance(call, ast.Call) and not call.args:
-                return cls(name.strip(), {str(k.arg): _value(k.value) for k in call.keywords})
+            match call:
+                case ast.Call(func=ast.Name(), args=[], keywords=given) if all(
+                    k.arg for k in given
+                ):
+                    return cls(name.strip(), {str(k.arg): _value(k.value) for k in given})
         except (SyntaxError, ValueError):
             pass
         raise InputError(f"Cannot read {text!r}. Write it as name(setting=value, other='text').")
@@ -61,12 +70,12 @@ class Spec:
 def split_specs(text: str) -> list[str]:
     """Split a command-line list at the commas that stand outside brackets."""
     parts, depth = [""], 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == "," and depth == 0:
+    for token in _TOKEN.findall(text):
+        depth += (token == "(") - (token == ")")
+        if token == "," and depth == 0:
             parts.append("")
         else:
-            parts[-1] += character
+            parts[-1] += token
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -80,6 +89,13 @@ def keyword_defaults(function: Callable[..., object]) -> Settings:
     return defaults
 
 
+def is_plain(value: object) -> bool:
+    """Say whether a value can be written in a spec, and so in a record."""
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, int | float | str)
+
+
 def grid_points(settings: Settings) -> Iterator[Settings]:
     """Yield each combination of the settings that are lists, with the others as they are."""
     axes = [value if isinstance(value, list) else [value] for value in settings.values()]
@@ -91,6 +107,8 @@ def _value(node: ast.expr) -> Any:
     match node:
         case ast.Name(id=word):
             return _WORDS.get(word.lower(), word)
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Name(id="inf")):
+            return -math.inf
         case ast.List(elts=[]):
             raise ValueError("an empty grid")
         case ast.List(elts=items):
@@ -109,5 +127,7 @@ def _like(value: Any, default: Any) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_text, value))}]"
-    is_word = isinstance(value, str) and value.isidentifier() and value.lower() not in _WORDS
-    return value if is_word else repr(value)
+    is_word = isinstance(value, str) and value.isascii() and value.isidentifier()
+    if is_word and value.lower() not in _WORDS and not keyword.iskeyword(value):
+        return str(value)
+    return repr(value)

@@ -1,17 +1,16 @@
 """The schema of a study file."""
 
-import tomllib
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt
 
-from scarcefair.errors import InputError
 from scarcefair.registry import STUDIES
 from scarcefair.results.layout import Claim, Figure, Table
 from scarcefair.results.record import Plain
-from scarcefair.schema import validated
+from scarcefair.schema import read_toml
 
 Preset = Literal["quick", "paper"]
+Protocol = Literal["batch", "consistency", "stream", "regret"]
 Names = Annotated[list[str], Field(min_length=1)]
 
 
@@ -43,7 +42,7 @@ class Study(Grid):
 
     title: str
     description: str = ""
-    protocol: Literal["batch", "consistency", "stream", "regret"] = "batch"
+    protocol: Protocol = "batch"
     optional: list[str] = []
     """Drop-in methods and datasets that take part only where they are present."""
     grids: list[Variation] = [Variation()]
@@ -56,11 +55,7 @@ class Study(Grid):
         plugin = STUDIES.find(name)
         # An installed package's entry point leads to the path of its study file.
         path: Any = plugin.path or plugin.load()
-        try:
-            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
-        return validated(cls, content, str(path))
+        return read_toml(cls, path)
 
     def grids_of(self, preset: Preset) -> list[Grid]:
         inherited = {field: getattr(self, field) for field in Grid.model_fields}
@@ -73,3 +68,9 @@ class Study(Grid):
             for variation in self.grids
             if variation.preset in (None, preset)
         ]
+
+
+def built_in_studies() -> list[str]:
+    """Return their names in reading order: paper A's, then paper B's."""
+    names = [plugin.name for plugin in STUDIES.plugins() if plugin.origin == "built-in"]
+    return sorted(names, key=lambda name: get_args(Protocol).index(Study.named(name).protocol))

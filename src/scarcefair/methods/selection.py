@@ -7,15 +7,13 @@ from numpy.typing import ArrayLike
 
 Selection = Literal["best", "two_step"]
 
-KEPT_SHARE = 0.9
 
-
-def select(quality: ArrayLike, gap: ArrayLike, rule: Selection) -> int:
+def select(quality: ArrayLike, gap: ArrayLike, rule: Selection, kept_share: float = 0.9) -> int:
     """Return the index of the chosen candidate.
 
     `best` takes the highest quality (accuracy or F1). `two_step` (Donini et al. 2018) keeps the
-    candidates within 90% of it, then takes the lowest gap. An undefined gap never counts as fair,
-    and ties go to the higher quality.
+    candidates within `kept_share` of it, then takes the lowest gap. An undefined gap never counts
+    as fair, and ties go to the higher quality.
 
     Examples
     --------
@@ -25,6 +23,6 @@ def select(quality: ArrayLike, gap: ArrayLike, rule: Selection) -> int:
     quality = np.nan_to_num(np.asarray(quality, dtype=float), nan=0.0)
     if rule == "best":
         return int(quality.argmax())
-    kept = quality >= min(KEPT_SHARE * quality.max(), quality.max())
+    kept = quality >= min(kept_share * quality.max(), quality.max())
     gap = np.where(kept & ~np.isnan(gap), gap, np.inf)
     return int(np.lexsort((-quality, gap))[0])

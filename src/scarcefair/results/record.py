@@ -42,7 +42,9 @@ class Part(Plain):
     """Every setting."""
 
 
-class Record(Plain):
+class Description(Plain):
+    """What a run is, before it has been made."""
+
     format: int = FORMAT
     key: str
     """A hash of all that decides the outcome."""
@@ -59,6 +61,10 @@ class Record(Plain):
     """The method or its selection rule read hidden labels."""
     blind: bool
     """The method predicted without the group."""
+    versions: dict[str, str]
+
+
+class Record(Description):
     outcome: Outcome
     seconds: float
-    versions: dict[str, str]
+    """Work shared by the runs of a task is charged to the first that needs it."""

@@ -87,3 +87,13 @@ def read_view(folder: Path) -> View:
     if absent := {key for study in header.studies for key in study.keys} - records.keys():
         raise InputError(f"{path} is damaged: {len(absent)} of its records are missing.")
     return View(header, records)
+
+
+def plots_folder(folder: Path) -> Path:
+    """Return where a view's figures go: `plots/NAME` for `results/NAME`, otherwise inside it."""
+    whole = folder.resolve()
+    if whole.parent.name != "results":
+        return folder / "plots"
+    return (
+        (folder if folder.parent.name == "results" else whole).parent.parent / "plots" / whole.name
+    )

@@ -37,6 +37,7 @@ class Conditions(BaseModel):
 
 
 C = TypeVar("C", bound=Conditions)
+T = TypeVar("T")
 
 
 class Experiment(ABC, Generic[C]):
@@ -81,3 +82,10 @@ def details_of(fitted: object) -> dict[str, float]:
     """Return the figures that a rule or a learner offers for the record."""
     details: Mapping[str, Any] = getattr(fitted, "details", {})
     return {name: float(value) for name, value in details.items()}
+
+
+def read_only(values: T) -> T:
+    """Lock an array or a sparse array, so that one method cannot spoil it for the next."""
+    array: Any = values
+    (array if isinstance(array, np.ndarray) else array.data).flags.writeable = False
+    return values

@@ -1,0 +1,6 @@
+"""`python -m scarcefair`."""
+
+from scarcefair.cli import main
+
+if __name__ == "__main__":
+    main()

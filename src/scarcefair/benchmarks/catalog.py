@@ -1,0 +1,86 @@
+"""The datasets and methods that one command uses: each found, checked and loaded once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.datasets.load import dataset_defaults, load_dataset, load_table
+from scarcefair.datasets.sources import Sources
+from scarcefair.datasets.tables.source import TableSource
+from scarcefair.errors import DatasetUnavailableError
+from scarcefair.methods.contract import Traits
+from scarcefair.registry import METHODS, Plugin
+from scarcefair.results.record import Part
+from scarcefair.spec import Settings, Spec
+
+OWN_TABLE = ""
+"""Stands in a grid for the table given with `--data`, whatever its file is called."""
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """Why something could not be loaded. The rest of the sweep goes on without it."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class FoundMethod:
+    part: Part
+    plugin: Plugin
+    traits: Traits
+
+
+class Catalog:
+    def __init__(
+        self,
+        sources: Sources,
+        table: TableSource | None,
+        describe: Callable[[Plugin], Traits | str],
+    ) -> None:
+        self._sources = sources
+        self._table = table
+        self._describe = describe
+        self._plugins: dict[str, tuple[Plugin, Traits | str]] = {}
+        self.datasets: dict[str, Dataset | Unavailable] = {}
+        """Those loaded so far, by label."""
+
+    def method(self, text: str) -> FoundMethod | Unavailable:
+        spec = Spec.parse(text)
+        if spec.name not in self._plugins:
+            plugin = METHODS.find(spec.name)
+            self._plugins[spec.name] = plugin, self._describe(plugin)
+        plugin, traits = self._plugins[spec.name]
+        if isinstance(traits, str):
+            return Unavailable(spec.name, traits)
+        return FoundMethod(part_of(spec, traits.defaults), plugin, traits)
+
+    def dataset_part(self, text: str) -> Part:
+        """Check a dataset's name and options without loading it."""
+        if text == OWN_TABLE and self._table:
+            return Part(name=self._table.name, label=self._table.name)
+        spec = Spec.parse(text)
+        return part_of(spec, dataset_defaults(spec.name))
+
+    def is_text(self, text: str) -> bool:
+        if text == OWN_TABLE and self._table:
+            return self._table.text is not None
+        return "features" in self.dataset_part(text).settings
+
+    def dataset(self, text: str) -> Dataset | Unavailable:
+        label = self.dataset_part(text).label
+        if label not in self.datasets:
+            try:
+                if text == OWN_TABLE and self._table:
+                    self.datasets[label] = load_table(self._table, self._sources)
+                else:
+                    self.datasets[label] = load_dataset(Spec.parse(text), self._sources)
+            except DatasetUnavailableError as error:
+                self.datasets[label] = Unavailable(label, str(error))
+        return self.datasets[label]
+
+
+def part_of(spec: Spec, defaults: Settings) -> Part:
+    label = str(spec.without(defaults))
+    return Part(name=spec.name, label=label, settings=dict(spec.resolve(defaults)))

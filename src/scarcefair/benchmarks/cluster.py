@@ -1,0 +1,101 @@
+"""Running the same tasks on Dask distributed. Workers need scarcefair, but no shared disk."""
+
+import multiprocessing
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from queue import SimpleQueue
+from typing import Any
+
+from scarcefair.benchmarks.fingerprint import library_versions, module_digest, plugin_code
+from scarcefair.benchmarks.pool import Pool
+from scarcefair.benchmarks.task import Task
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import ScarcefairError
+from scarcefair.results.record import Outcome, Record
+
+try:
+    import distributed
+except ImportError as error:
+    raise ScarcefairError('--scheduler needs the dask extra: pip install ".[dask]"') from error
+
+_CONNECT_SECONDS = 10
+
+
+class _Sweep(distributed.WorkerPlugin):  # type: ignore[misc]
+    """Dask hands this to every worker once, including those that join later."""
+
+    def __init__(self, datasets: Mapping[str, Dataset], time_limit: float) -> None:
+        self.datasets = datasets
+        self.time_limit = time_limit
+
+    def setup(self, worker: Any) -> None:
+        # Runs go to child processes, as they do locally, which Python denies to a daemon.
+        multiprocessing.current_process().daemon = False
+        self.pools = [Pool(1, self.time_limit) for _ in range(worker.state.nthreads)]
+        self.idle: SimpleQueue[Pool] = SimpleQueue()
+        for pool in self.pools:
+            self.idle.put(pool)
+
+    def teardown(self, worker: Any) -> None:
+        for pool in self.pools:
+            pool.close()
+
+    def run(self, task: Task) -> list[Record]:
+        pool = self.idle.get()
+        try:
+            return list(pool.run([task], self.datasets))
+        finally:
+            self.idle.put(pool)
+
+
+def run_on_cluster(
+    address: str, tasks: Sequence[Task], datasets: Mapping[str, Dataset], time_limit: float
+) -> Iterator[Record]:
+    """Yield the records of each task as it ends. Dask reassigns the task of a lost worker."""
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ScarcefairError(f"No Dask scheduler answers at {address}: {error}") from error
+    sweep = f"scarcefair-{uuid.uuid4().hex}"
+    with client:
+        client.register_plugin(_Sweep(datasets, time_limit), name=sweep)
+        pending = {
+            client.submit(_run, _Parcel(sweep, task), key=f"{sweep}-{index}"): task
+            for index, task in enumerate(tasks)
+        }
+        try:
+            for future in distributed.as_completed(list(pending), loop=client.loop):
+                task = pending.pop(future)
+                try:
+                    yield from future.result()
+                except distributed.KilledWorker:
+                    lost = Outcome(status="failed", reason="Its Dask worker died each time.")
+                    yield from (run.recorded(lost, 0) for run in task)
+        finally:
+            client.cancel(list(pending))
+            client.unregister_worker_plugin(sweep)
+
+
+class _Parcel:
+    """A task in a wrapper that Dask passes on without looking inside."""
+
+    def __init__(self, sweep: str, task: Task) -> None:
+        self.sweep = sweep
+        self.task = task
+        self.code = _code(task)
+
+
+def _run(parcel: _Parcel) -> list[Record]:
+    here = distributed.get_worker()
+    if _code(parcel.task) != parcel.code:
+        raise ScarcefairError(
+            f"The Dask worker at {here.address} has other code or library versions than this "
+            "machine, so its results would be filed under wrong keys. Install the same on both."
+        )
+    sweep: _Sweep = here.plugins[parcel.sweep]
+    return sweep.run(parcel.task)
+
+
+def _code(task: Task) -> object:
+    protocol = module_digest(f"scarcefair.benchmarks.protocols.{task[0].description.protocol}")
+    return protocol, library_versions(), [plugin_code(run.plugin) for run in task]

@@ -1,0 +1,207 @@
+"""From studies to runs. Every name is checked before any dataset is fetched."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+
+import scarcefair
+from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, FoundMethod, Unavailable, part_of
+from scarcefair.benchmarks.fingerprint import digest, library_versions, module_digest, plugin_code
+from scarcefair.benchmarks.protocols import experiment_of
+from scarcefair.benchmarks.protocols.experiment import Conditions
+from scarcefair.benchmarks.request import Request, with_choice, with_datasets
+from scarcefair.benchmarks.study import Grid, Study
+from scarcefair.benchmarks.task import Run
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
+from scarcefair.registry import DATASETS, METHODS
+from scarcefair.results.layout import DERIVED_COLUMNS, named_columns
+from scarcefair.results.record import FORMAT, Description, Part
+from scarcefair.results.view import Missing, StudyView
+from scarcefair.schema import validated
+from scarcefair.spec import Spec, grid_points
+
+MAX_RUNS = 2_000_000
+
+
+@dataclass
+class Plan:
+    runs: dict[str, Run] = field(default_factory=dict)
+    """By key. A run that several studies want is here once."""
+    studies: list[StudyView] = field(default_factory=list)
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    """By label."""
+    summaries: dict[str, str] = field(default_factory=dict)
+    missing: dict[tuple[str, str], Missing] = field(default_factory=dict)
+
+    def note(self, noun: str, lost: Unavailable, study: str, *, optional: bool) -> None:
+        first = Missing.model_validate(
+            {"noun": noun, **vars(lost), "studies": [], "optional": optional}
+        )
+        studies = self.missing.setdefault((noun, lost.name), first).studies
+        if study not in studies:
+            studies.append(study)
+
+
+@dataclass(frozen=True)
+class _Block:
+    """A grid with everything resolved but the data."""
+
+    datasets: list[str]
+    pairs: list[tuple[Part, FoundMethod]]
+    """Each base with each method that works on it."""
+    points: list[Conditions]
+    seeds: range
+
+
+def make_plan(request: Request, catalog: Catalog) -> Plan:
+    plan = Plan()
+    studies = {name: Study.named(name) for name in request.studies}
+    blocks = {name: _blocks(name, study, request, catalog, plan) for name, study in studies.items()}
+    _check(request, catalog, [block for listed in blocks.values() for block in listed])
+    for name, study in studies.items():
+        keys: dict[str, Run] = {}
+        for block, text in ((b, text) for b in blocks[name] for text in b.datasets):
+            part, dataset = catalog.dataset_part(text), catalog.dataset(text)
+            if isinstance(dataset, Unavailable):
+                optional = part.name in study.optional and not request.datasets
+                plan.note("dataset", dataset, name, optional=optional)
+                continue
+            plan.datasets[part.label] = dataset
+            keys |= {r.description.key: r for r in _runs(study.protocol, block, part, dataset)}
+        plan.runs |= keys
+        shown = study.model_dump(include=set(StudyView.model_fields))
+        if keys:
+            plan.studies.append(StudyView(name=name, keys=list(keys), **shown))
+    if not plan.runs:
+        raise _nothing_to_run(plan, request)
+    return plan
+
+
+def _blocks(
+    name: str, study: Study, request: Request, catalog: Catalog, plan: Plan
+) -> list[_Block]:
+    experiment = experiment_of(study.protocol)
+    _check_layout(name, study, experiment.conditions.model_fields)
+    blocks = []
+    for grid in _grids(study, request, catalog):
+        methods = []
+        for text in (*grid.methods, *request.add):
+            method = catalog.method(text)
+            if isinstance(method, Unavailable):
+                asked = any(
+                    Spec.parse(t).name == method.name for t in (*request.methods, *request.add)
+                )
+                plan.note(
+                    "method", method, name, optional=method.name in study.optional and not asked
+                )
+            elif method.traits.kind in experiment.kinds:
+                methods.append(method)
+                plan.summaries[method.part.name] = method.traits.summary
+            elif text not in request.add:
+                kinds = " and ".join(f"{kind}s" for kind in experiment.kinds)
+                raise InputError(f"{name} compares {kinds}, and {text} is a {method.traits.kind}.")
+        bases = [part_of(s, experiment.base_defaults(s.name)) for s in map(Spec.parse, grid.bases)]
+        where = f"the conditions of {name}"
+        for text in grid.datasets:
+            catalog.dataset_part(text)
+        blocks.append(
+            _Block(
+                grid.datasets,
+                [(b, m) for b in bases for m in methods if b.name in (m.traits.bases or [b.name])],
+                [validated(experiment.conditions, p, where) for p in grid_points(grid.conditions)],
+                range(request.first_seed, request.first_seed + (request.seeds or grid.seeds)),
+            )
+        )
+    return blocks
+
+
+def _grids(study: Study, request: Request, catalog: Catalog) -> list[Grid]:
+    absent = set(study.optional) - {*METHODS.names(), *DATASETS.names()}
+
+    def present(entries: list[str]) -> list[str]:
+        return [entry for entry in entries if Spec.parse(entry).name not in absent]
+
+    grids = [
+        grid.model_copy(update={"datasets": datasets, "methods": present(grid.methods)})
+        for grid in study.grids_of(request.preset)
+        if (datasets := present(grid.datasets))
+    ]
+    if grids and (wanted := [*request.datasets, *([OWN_TABLE] if request.table else [])]):
+        grids = with_datasets(
+            grids, wanted, lambda t: catalog.dataset_part(t).label, catalog.is_text
+        )
+    if request.methods:
+        grids = with_choice(grids, "methods", request.methods)
+    return with_choice(grids, "bases", request.bases) if request.bases else grids
+
+
+def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterator[Run]:
+    # The key is built from parts hashed once each, which keeps a large plan cheap.
+    code = module_digest(f"scarcefair.benchmarks.protocols.{protocol}")
+    setting = digest(
+        FORMAT, code, library_versions(), part.label, dataset.digest, dataset.group_names
+    )
+    points = [point for given in block.points if (point := given.adapted(dataset))]
+    for point, (base, method) in product(dict.fromkeys(points), block.pairs):
+        conditions = point.model_dump(mode="json")
+        method_code, method_versions = plugin_code(method.plugin)
+        specs = [str(Spec(each.name, each.settings)) for each in (base, method.part)]
+        shared = digest(setting, specs[0], point.shared())
+        run = digest(setting, specs, conditions, method_code, method_versions)
+        description = Description(
+            key="",
+            seed=0,
+            protocol=protocol,
+            dataset=part,
+            data_hash=dataset.digest,
+            groups=list(dataset.group_names),
+            method=method.part,
+            base=base,
+            conditions=conditions,
+            oracle=method.traits.oracle or point.oracle,
+            blind=method.traits.blind,
+            versions={
+                "scarcefair": scarcefair.__version__,
+                **library_versions(),
+                **method_versions,
+            },
+        )
+        for seed in block.seeds:
+            seeded = description.model_copy(update={"key": digest(run, seed), "seed": seed})
+            yield Run(seeded, method.plugin, point, task=digest(shared, seed))
+
+
+def _check(request: Request, catalog: Catalog, blocks: list[_Block]) -> None:
+    sizes: Counter[str] = Counter()
+    for block in blocks:
+        for _, method in block.pairs:
+            sizes[method.part.name] += len(block.datasets) * len(block.points) * len(block.seeds)
+    if sizes.total() > MAX_RUNS:
+        raise InputError(f"That is {sizes.total():,} runs, and the limit is {MAX_RUNS:,}.")
+    for asked in map(catalog.method, (*request.methods, *request.add)):
+        if blocks and isinstance(asked, FoundMethod) and not sizes[asked.part.name]:
+            bases = f" for {' or '.join(asked.traits.bases)}" if asked.traits.bases else ""
+            raise InputError(
+                f"{asked.part.name} is a {asked.traits.kind}{bases}, "
+                "and fits none of the studies and bases that were asked for."
+            )
+
+
+def _check_layout(name: str, study: Study, conditions: Iterable[str]) -> None:
+    known = {*DERIVED_COLUMNS, *conditions}
+    for column in named_columns([*study.tables, *study.figures, *study.claims]) - known:
+        if not column.startswith(("dataset.", "method.", "base.")):
+            raise unknown_name(f"column in the study {name}:", column, sorted(known))
+
+
+def _nothing_to_run(plan: Plan, request: Request) -> Exception:
+    lost = [item for item in plan.missing.values() if not item.optional]
+    if datasets := [item.reason for item in lost if item.noun == "dataset"]:
+        return DatasetUnavailableError("\n".join(dict.fromkeys(datasets)))
+    if lost:
+        return InputError("\n".join(f"{item.name} does not load. {item.reason}" for item in lost))
+    return InputError(
+        f"{', '.join(request.studies)} has no run for this choice in the {request.preset} preset."
+    )

@@ -1,0 +1,158 @@
+"""Paper A's protocol: a budget of labeled rows, a pool of unlabeled ones, and a test set."""
+
+from collections.abc import Hashable
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictFloat, StrictInt
+
+from scarcefair.arrays import Floats, Ints
+from scarcefair.benchmarks.protocols.budget import Budget, Candidate
+from scarcefair.benchmarks.protocols.experiment import (
+    Conditions,
+    Experiment,
+    details_of,
+    read_only,
+)
+from scarcefair.benchmarks.splits import count_test_rows, split_rows
+from scarcefair.datasets.dataset import UNLABELED, Dataset
+from scarcefair.errors import UnusableDataError
+from scarcefair.methods.bases import base_defaults
+from scarcefair.methods.batch.cross_fit import assign_folds
+from scarcefair.methods.contract import LabeledRows, Method, Rows
+from scarcefair.methods.encoding import TableEncoder
+from scarcefair.methods.selection import Selection, select
+from scarcefair.metrics import Metrics, confusion_counts
+from scarcefair.results.record import Outcome
+from scarcefair.spec import Settings, Spec, grid_points
+
+Count = Annotated[StrictInt, Field(ge=0)]
+Share = Annotated[StrictFloat, Field(gt=0, lt=1)]
+
+
+class BatchConditions(Conditions):
+    labeled: Count | Share | Literal["all"] = 0.1
+    """A number of rows, or a share of the dataset. Validation labels come out of it."""
+    unlabeled: Count | Share | Literal["rest"] = "rest"
+    test: Share = 0.4
+    official_test: bool = False
+    """Test on the publisher's own test rows, where there are any."""
+    selection: Selection = "best"
+    folds: int = Field(default=5, ge=2)
+
+    def sizes(self, dataset: Dataset) -> tuple[int, int, int]:
+        """Count the labeled and the unlabeled rows asked for, and the rows that can be labeled."""
+        n_rows = int(np.count_nonzero(dataset.label != UNLABELED))
+        n_test = count_test_rows(dataset, self.test, official=self.official_test)
+
+        def count(amount: float | str, everything: int) -> int:
+            if isinstance(amount, str):
+                return everything
+            return amount if isinstance(amount, int) else min(int(amount * n_rows), everything)
+
+        n_labeled = count(self.labeled, n_rows - n_test)
+        n_rest = len(dataset.label) - n_test - n_labeled
+        return n_labeled, min(count(self.unlabeled, n_rest), n_rest), n_rows - n_test
+
+    def adapted(self, dataset: Dataset) -> Self:
+        n_labeled, _, n_train = self.sizes(dataset)
+        return self.model_copy(update={"labeled": "all"}) if n_labeled >= n_train else self
+
+    def shared(self) -> Hashable:
+        return self.labeled, self.test, self.official_test, self.folds
+
+
+class BatchExperiment(Experiment[BatchConditions]):
+    """Keeps the test rows, and leaves all fitting to a `Budget`, which never holds them."""
+
+    conditions = BatchConditions
+    kinds = ("postprocessor", "classifier")
+    base_defaults = staticmethod(base_defaults)
+
+    def __init__(self, dataset: Dataset, seed: int, base: Spec) -> None:
+        super().__init__(dataset, seed, base)
+        self._parts: tuple[Budget, Rows, Ints] | None = None
+        self._validations: dict[Hashable, Floats] = {}
+
+    def run(self, method: Method, settings: Settings, conditions: BatchConditions) -> Outcome:
+        self._parts = self._parts or self._divide(conditions)
+        budget, test, test_label = self._parts
+        n_labeled, n_unlabeled, _ = conditions.sizes(self.dataset)
+        candidates = [
+            Candidate(method, point, Spec(self.base.name, base_point))
+            for base_point in grid_points(self.base.settings)
+            for point in grid_points(settings)
+        ]
+        winner = candidates[0]
+        if len(candidates) > 1:
+            measured = Metrics(
+                np.stack([self._validate(budget, c, n_unlabeled) for c in candidates])
+            )
+            winner = candidates[select(measured.accuracy, measured.deo, conditions.selection)]
+        rule = budget.fit(winner, n_unlabeled, self.rng("method"))
+        score = budget.fitted(winner.base).scores(test) if winner.uses_scores else None
+        counts = self.count(test_label, winner.decide(rule, test, score), test.group)
+        return Outcome(
+            n_labeled=n_labeled,
+            n_unlabeled=n_unlabeled,
+            counts=counts.tolist(),
+            chosen=_chosen("base", self.base.settings, winner.base.settings)
+            | _chosen("method", settings, winner.settings),
+            details=details_of(rule),
+        )
+
+    def test_set(self, rows: Ints) -> tuple[Any, Ints, Any]:
+        """Return the features, groups and labels to test on, given the held-out row numbers."""
+        return self._features(rows), self.dataset.group[rows], self.dataset.label[rows]
+
+    def count(self, label: Any, decisions: Floats, group: Ints) -> Floats:
+        return confusion_counts(label, decisions, group, self.dataset.n_groups)
+
+    def _divide(self, conditions: BatchConditions) -> tuple[Budget, Rows, Ints]:
+        data = self.dataset
+        split = split_rows(data, self.seed, conditions.test, official=conditions.official_test)
+        labeled, hidden = np.split(split.train, [conditions.sizes(data)[0]])
+        pool = self.rng("pool").permutation(np.concatenate([hidden, split.never_labeled]))
+        label = read_only(data.label[labeled].astype(np.intp))
+        rarer_class = np.bincount(label, minlength=2).min()
+        if rarer_class < 2:
+            raise UnusableDataError("The labeled rows hold fewer than two of one class.")
+
+        # Fitted on the labeled rows alone, so that one base serves every unlabeled size.
+        encoder = None if data.is_text else TableEncoder().fit(self._features(labeled))
+
+        def encoded(features: Any, group: Ints) -> Rows:
+            X = features if encoder is None else encoder.transform(features)
+            return Rows(read_only(X), read_only(group))
+
+        seen = encoded(self._features(labeled), data.group[labeled])
+        n_folds = min(conditions.folds, rarer_class)
+        budget = Budget(
+            LabeledRows(seen.X, seen.group, label),
+            encoded(self._features(pool), data.group[pool]),
+            data.group_names,
+            assign_folds(label, seen.group, n_folds, self.rng("folds")),
+            self.seed,
+        )
+        test_features, test_group, test_label = self.test_set(split.test)
+        return budget, encoded(test_features, test_group), test_label
+
+    def _features(self, rows: Ints) -> Any:
+        features = self.dataset.features
+        return features[rows] if self.dataset.is_text else features.take(rows)
+
+    def _validate(self, budget: Budget, candidate: Candidate, n_unlabeled: int) -> Floats:
+        """Cross-validate once for both selection rules."""
+        key = (
+            candidate.method.function,
+            repr(candidate.settings),
+            str(candidate.base),
+            n_unlabeled,
+        )
+        if key not in self._validations:
+            self._validations[key] = budget.validate(candidate, n_unlabeled, self.rng("validation"))
+        return self._validations[key]
+
+
+def _chosen(owner: str, grid: Settings, point: Settings) -> dict[str, Any]:
+    return {f"{owner}.{key}": point[key] for key, value in grid.items() if isinstance(value, list)}

@@ -1,0 +1,76 @@
+"""What a user asks for, and how that narrows or widens a study's grids."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from scarcefair.benchmarks.study import Grid, Preset
+from scarcefair.datasets.tables.source import TableSource
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.spec import Spec
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each list that is left empty means the study's own."""
+
+    studies: Sequence[str]
+    preset: Preset = "quick"
+    datasets: Sequence[str] = ()
+    table: TableSource | None = None
+    """The user's own table, as one more of `datasets`."""
+    methods: Sequence[str] = ()
+    bases: Sequence[str] = ()
+    add: Sequence[str] = ()
+    seeds: int | None = None
+    first_seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.preset not in get_args(Preset):
+            raise unknown_name("preset", self.preset, get_args(Preset))
+        if (self.seeds is not None and self.seeds < 1) or self.first_seed < 0:
+            raise InputError("There must be at least one seed, and none may be negative.")
+
+
+def with_datasets(
+    grids: list[Grid],
+    wanted: Sequence[str],
+    label: Callable[[str], str],
+    is_text: Callable[[str], bool],
+) -> list[Grid]:
+    """Keep the wanted datasets. One new to the study is treated like its first of the same sort."""
+    own = {label(name): name for grid in grids for name in grid.datasets}
+
+    def model_for(name: str) -> str:
+        alike = (other for other in own.values() if is_text(other) == is_text(name))
+        return own.get(label(name)) or next(alike, grids[0].datasets[0])
+
+    models = {name: model_for(name) for name in wanted}
+    return _replaced(
+        grids, "datasets", lambda grid: [n for n in wanted if models[n] in grid.datasets]
+    )
+
+
+def with_choice(
+    grids: list[Grid], field: Literal["methods", "bases"], wanted: Sequence[str]
+) -> list[Grid]:
+    """Keep the wanted methods or bases, each where the study uses it or else everywhere.
+
+    A bare name keeps the study's own settings for it.
+    """
+    used = {Spec.parse(entry).name for grid in grids for entry in getattr(grid, field)}
+
+    def choose(grid: Grid) -> list[str]:
+        chosen: list[str] = []
+        for text in wanted:
+            spec = Spec.parse(text)
+            own = [entry for entry in getattr(grid, field) if Spec.parse(entry).name == spec.name]
+            if own or spec.name not in used:
+                chosen += own if own and not spec.settings else [text]
+        return chosen
+
+    return _replaced(grids, field, choose)
+
+
+def _replaced(grids: list[Grid], field: str, choose: Callable[[Grid], list[str]]) -> list[Grid]:
+    return [grid.model_copy(update={field: kept}) for grid in grids if (kept := choose(grid))]

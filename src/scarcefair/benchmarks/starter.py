@@ -1,0 +1,35 @@
+"""Writing the first version of a user's own method, dataset or study."""
+
+import keyword
+import re
+from pathlib import Path
+from string import Template
+
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.registry import DATASETS, METHODS, STUDIES
+
+_STARTERS = Path(__file__).with_name("starters")
+_KINDS = {
+    "method": (METHODS, ["postprocessor.py", "classifier.py", "stream_learner.py"]),
+    "dataset": (DATASETS, ["table.toml", "loader.py"]),
+    "study": (STUDIES, ["study.toml"]),
+}
+
+
+def write_starter(noun: str, name: str, kind: str | None = None) -> Path:
+    """Write the file, and return its path. Nothing is overwritten."""
+    registry, files = _KINDS[noun]
+    kinds = {Path(file).stem: file for file in files}
+    if kind is not None and kind not in kinds:
+        raise unknown_name(f"kind of {noun}", kind, kinds)
+    file = kinds[kind] if kind else files[0]
+    word = name.replace("-", "_") if noun == "study" else name
+    if not re.fullmatch(r"[A-Za-z]\w*", word, re.ASCII) or keyword.iskeyword(word):
+        raise InputError(f"Name the {noun} with letters, digits and _, starting with a letter.")
+    if name in registry.names():
+        raise InputError(f"There is already a {noun} named {name!r}. Choose another name.")
+    path = Path(registry.folder, name + Path(file).suffix)
+    path.parent.mkdir(exist_ok=True)
+    with path.open("x", encoding="utf-8") as target:
+        target.write(Template((_STARTERS / f"{file}.in").read_text("utf-8")).substitute(name=name))
+    return path

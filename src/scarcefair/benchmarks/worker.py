@@ -1,0 +1,106 @@
+"""What happens inside a worker process."""
+
+import os
+import random
+import threading
+import time
+import traceback
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from scarcefair.benchmarks.protocols import experiment_of
+from scarcefair.benchmarks.task import Run
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import InputError, ScarcefairError, UnusableDataError
+from scarcefair.methods.contract import Method, Traits
+from scarcefair.registry import Plugin
+from scarcefair.results.record import Outcome, Record
+from scarcefair.spec import Spec, is_plain
+
+if TYPE_CHECKING:
+    from scarcefair.benchmarks.protocols.experiment import Experiment
+
+_datasets: dict[str, Dataset] = {}
+_experiments: dict[str, "Experiment[Any]"] = {}
+
+
+def start(parent: int) -> None:
+    """Prepare a new worker process."""
+    # One thread each: the workers fill the cores, and sums come out the same for any --jobs.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    threadpool_limits(1)
+    warnings.simplefilter("ignore")
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def describe(plugin: Plugin) -> Traits | str:
+    """Return a method's traits, or the reason why it does not load."""
+    try:
+        traits = load_method(plugin).traits
+        for name, default in traits.defaults.items():
+            if not is_plain(default):
+                raise InputError(
+                    f"The setting {name!r} must be a number, a string, None or a tuple of those, "
+                    "so that it can be recorded."
+                )
+        return traits
+    except BaseException as error:  # a drop-in may even call sys.exit
+        return explain(error, plugin)
+
+
+def perform(run: Run, dataset: Dataset | None) -> Record:
+    """Make one run. The dataset comes along only if this worker has not had it yet."""
+    described = run.description
+    if dataset is not None:
+        _datasets[described.data_hash] = dataset
+    started = time.perf_counter()
+    try:
+        if run.task not in _experiments:
+            _experiments.clear()
+            base = Spec(described.base.name, described.base.settings)
+            _experiments[run.task] = experiment_of(described.protocol)(
+                _datasets[described.data_hash], described.seed, base
+            )
+        method = load_method(run.plugin)
+        # A drop-in that ignores its `rng` still repeats, whichever worker it lands on.
+        random.seed(described.seed)
+        np.random.seed(described.seed)  # noqa: NPY002
+        outcome = _experiments[run.task].run(method, described.method.settings, run.conditions)
+    except UnusableDataError as error:
+        outcome = Outcome(status="unusable", reason=str(error))
+    except BaseException as error:
+        outcome = Outcome(status="failed", reason=explain(error, run.plugin))
+    return run.recorded(outcome, time.perf_counter() - started)
+
+
+@cache
+def load_method(plugin: Plugin) -> Method:
+    method = plugin.load()
+    if not isinstance(method, Method):
+        raise InputError(
+            f"Decorate {plugin.name} with scarcefair.postprocessor, .classifier or .stream_learner."
+        )
+    return method
+
+
+def explain(error: BaseException, plugin: Plugin) -> str:
+    """Put an error in one line, with the place in the plugin's own file that led to it."""
+    text = " ".join([*str(error)[:500].split(), *getattr(error, "__notes__", ())])
+    if isinstance(error, ScarcefairError):
+        return text
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(plugin.path)]
+    place = f" ({plugin.name}.py, line {lines[-1]})" if lines else ""
+    return f"{type(error).__name__}: {text}{place}"
+
+
+def _exit_with(parent: int) -> None:
+    """Leave no orphan behind a command that was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

@@ -1,0 +1,35 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from scarcefair.spec import split_specs
+
+
+def names_option(help: str) -> Any:
+    return Option(help=help, metavar="A,B")
+
+
+def names(given: list[str] | None) -> list[str]:
+    """Flatten an option that may be repeated, or list several names with commas."""
+    return [name for text in given or () for name in split_specs(text)]
+
+
+Preset = Annotated[
+    Literal["quick", "paper"], Option(help="Minutes with fixed settings, or the full experiments.")
+]
+Add = Annotated[list[str] | None, names_option("More methods, for every study that they fit.")]
+Out = Annotated[Path, Option(help="The folder that holds results/ and plots/.", metavar="DIR")]
+Name = Annotated[str | None, Option(help="The name of this run's folder in results/ and plots/.")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes. By default, one for each core.")]
+DataDir = Annotated[
+    Path | None,
+    Option(help="A folder with the datasets' files.", exists=True, file_okay=False, metavar="DIR"),
+]
+Source = Annotated[str | None, names_option("Where files may come from: local, publisher, pypi.")]
+Shard = Annotated[str | None, Option(help="Compute only part I of N, from 1.", metavar="I/N")]
+Scheduler = Annotated[str | None, Option(help="Run on this Dask scheduler.", metavar="ADDRESS")]
+TimeLimit = Annotated[float, Option(min=1, help="Seconds that one run may take.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Count the runs that are cached and left.")]

@@ -1,0 +1,142 @@
+"""`scarcefair reproduce` and `scarcefair run`."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from scarcefair.benchmarks import DEFAULT_TIME_LIMIT
+from scarcefair.cli import options
+from scarcefair.cli.options import names, names_option
+from scarcefair.errors import InputError
+from scarcefair.registry import STUDIES
+from scarcefair.spec import Spec
+
+if TYPE_CHECKING:
+    from scarcefair.benchmarks.request import Request
+    from scarcefair.benchmarks.sweep import Resources
+
+
+def reproduce(
+    preset: options.Preset = "quick",
+    add: options.Add = None,
+    out: options.Out = Path(),
+    name: options.Name = None,
+    jobs: options.Jobs = None,
+    data_dir: options.DataDir = None,
+    source: options.Source = None,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
+    time_limit: options.TimeLimit = DEFAULT_TIME_LIMIT,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Run both papers' experiments, and judge their claims."""
+    from scarcefair.benchmarks.request import Request
+    from scarcefair.benchmarks.study import built_in_studies
+    from scarcefair.benchmarks.sweep import Resources
+    from scarcefair.datasets.sources import Sources
+
+    request = Request(built_in_studies(), preset, add=names(add))
+    sources = Sources(data_dir, source)
+    _carry_out(
+        request, Resources(out, name, jobs, sources, _shard(shard), scheduler, time_limit), dry_run
+    )
+
+
+def run(
+    study: Annotated[str, Argument(help="One of those in `scarcefair list`.")],
+    preset: options.Preset = "quick",
+    datasets: Annotated[list[str] | None, names_option("In place of the study's own.")] = None,
+    methods: Annotated[list[str] | None, names_option("In place of the study's own.")] = None,
+    bases: Annotated[list[str] | None, names_option("By name or import path.")] = None,
+    add: options.Add = None,
+    seeds: Annotated[int | None, Option(min=1, help="How many seeds.")] = None,
+    first_seed: Annotated[int, Option(min=0, help="To tune on other seeds than you report.")] = 0,
+    data: Annotated[str | None, Option(help="Your own table: a file, or openml:ID.")] = None,
+    label: Annotated[str | None, Option(help="Its label column.")] = None,
+    positive: Annotated[str | None, Option(help="The label that counts as positive.")] = None,
+    group: Annotated[list[str] | None, Option(help="Its group column. Repeat for more.")] = None,
+    text: Annotated[str | None, Option(help="Its text column, to classify the text.")] = None,
+    read: Annotated[str, Option(help="More keys of a dataset file, as \"decimal=','\".")] = "",
+    out: options.Out = Path(),
+    name: options.Name = None,
+    jobs: options.Jobs = None,
+    data_dir: options.DataDir = None,
+    source: options.Source = None,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
+    time_limit: options.TimeLimit = DEFAULT_TIME_LIMIT,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Run one study, on its own datasets or on yours."""
+    STUDIES.find(study)
+    from scarcefair.benchmarks.request import Request
+    from scarcefair.benchmarks.sweep import Resources
+    from scarcefair.datasets.sources import Sources
+    from scarcefair.datasets.tables.source import TableSource
+
+    given = {"data": data, "label": label, "positive": positive, "group": group, "text": text}
+    table = {key: value for key, value in given.items() if value is not None}
+    table |= Spec.parse(f"--read({read})").settings
+    if table and (
+        absent := [f"--{key}" for key in ("data", "label", "positive", "group") if key not in table]
+    ):
+        raise InputError(f"To run on your own table, also give {', '.join(absent)}.")
+    request = Request(
+        [study],
+        preset,
+        datasets=names(datasets),
+        table=TableSource.checked(table) if table else None,
+        methods=names(methods),
+        bases=names(bases),
+        add=names(add),
+        seeds=seeds,
+        first_seed=first_seed,
+    )
+    sources = Sources(data_dir, source)
+    _carry_out(
+        request, Resources(out, name, jobs, sources, _shard(shard), scheduler, time_limit), dry_run
+    )
+
+
+def _carry_out(request: "Request", resources: "Resources", dry_run: bool) -> None:
+    from scarcefair.benchmarks.sweep import planned
+    from scarcefair.cli.printing import console, print_pairs, print_view, track
+
+    with planned(request, resources) as sweep:
+        if request.table:
+            print_pairs(request.table.name, sweep.plan.datasets[request.table.name].card)
+        console.print(
+            f"{sweep.n_cached + sweep.n_left:,} runs in the {request.preset} preset: "
+            f"{sweep.n_cached:,} cached, {sweep.n_left:,} left."
+        )
+        if not dry_run:
+            try:
+                track(sweep.compute(), sweep.n_left)
+            except (KeyboardInterrupt, OSError):
+                console.print("Stopped. Finished runs are kept: the same command does the rest.")
+                raise
+    if resources.shard and not dry_run:
+        console.print(
+            "This shard is done. Copy every shard's results/ into one folder, "
+            "and run the command there without --shard."
+        )
+    elif not dry_run:
+        print_view(*sweep.write_view(shlex.join(["scarcefair", *sys.argv[1:]])))
+    problems = sweep.problems()
+    for problem in problems:
+        console.print(problem.message, style="red" if problem.exit_status else None)
+    raise typer.Exit(min((p.exit_status for p in problems if p.exit_status), default=0))
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/8, not {text!r}.")
+    return int(found[1]), int(found[2])

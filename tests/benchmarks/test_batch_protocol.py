@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scarcefair.benchmarks.protocols.batch import BatchConditions, BatchExperiment
+from scarcefair.benchmarks.splits import split_rows
+from scarcefair.benchmarks.worker import load_method
+from scarcefair.datasets.dataset import UNLABELED
+from scarcefair.datasets.load import load_dataset
+from scarcefair.errors import UnusableDataError
+from scarcefair.methods.contract import postprocessor
+from scarcefair.registry import METHODS
+from scarcefair.spec import Spec
+
+BATCH_METHODS = [
+    plugin.name
+    for plugin in METHODS.plugins()
+    if plugin.origin == "built-in" and load_method(plugin).traits.kind != "stream_learner"
+]
+
+
+@pytest.fixture(scope="module")
+def data():
+    return load_dataset("synthetic(size=1000)")
+
+
+def experiment(data, base="logistic", seed=0):
+    spec = Spec.parse(base)
+    settings = spec.resolve(BatchExperiment.base_defaults(spec.name))
+    return BatchExperiment(data, seed, Spec(spec.name, settings))
+
+
+def run(task, method, **conditions):
+    method = load_method(METHODS.find(method)) if isinstance(method, str) else method
+    return task.run(method, method.traits.defaults, BatchConditions(**conditions))
+
+
+def seen_by_a_method(data, **conditions):
+    seen = []
+
+    @postprocessor
+    def spy(scores, rng):
+        seen.append(scores)
+        return lambda score, group: score > 0.5
+
+    run(experiment(data), spy, **conditions)
+    return seen[0]
+
+
+@pytest.mark.parametrize("name", BATCH_METHODS)
+def test_hidden_and_test_labels_change_no_prediction(data, name):
+    base = (load_method(METHODS.find(name)).traits.bases or ["logistic"])[0] + "(C=[0.01, 10])"
+    flipped = 1 - data.label
+    labeled = split_rows(data, 0, 0.4).train[:150]
+    flipped[labeled] = data.label[labeled]
+    true, false = (
+        run(experiment(each, base), name, labeled=150, selection="two_step")
+        for each in (data, replace(data, label=flipped))
+    )
+    # The same predictions, scored against opposite labels.
+    np.testing.assert_allclose(true.counts, np.array(false.counts)[:, ::-1])
+    assert (true.chosen, true.details) == (false.chosen, false.details)
+
+
+def test_test_features_do_not_reach_the_encoder_or_the_base(data):
+    features = data.features.copy()
+    features.iloc[split_rows(data, 0, 0.4).test] *= 100
+    first, second = (seen_by_a_method(each) for each in (data, replace(data, features=features)))
+    np.testing.assert_array_equal(first.unlabeled.score, second.unlabeled.score)
+
+
+def test_budgets_are_nested_and_apart_from_a_fixed_test_set(data):
+    split = split_rows(data, 3, 0.4)
+    assert sorted([*split.train, *split.test]) == list(range(1000))
+    small, large = (seen_by_a_method(data, labeled=n).labeled for n in (50, 200))
+    np.testing.assert_array_equal(small.label, large.label[:50])
+    outcomes = [run(experiment(data), "constant", labeled=n) for n in (50, 200)]
+    np.testing.assert_array_equal(*(np.sum(outcome.counts, axis=2) for outcome in outcomes))
+
+
+def test_rows_without_a_label_only_join_the_pool(data):
+    label = np.where(np.arange(1000) < 500, data.label, UNLABELED)
+    outcome = run(experiment(replace(data, label=label)), "chzhen", labeled="all")
+    assert (outcome.n_labeled, outcome.n_unlabeled, np.sum(outcome.counts)) == (300, 500, 200)
+
+
+def test_the_publishers_test_rows_can_be_used(data):
+    official = replace(data, official_test=np.arange(1000) >= 900)
+    assert sorted(split_rows(official, 0, 0.4, official=True).test) == list(range(900, 1000))
+
+
+def test_a_run_does_not_depend_on_the_others_in_its_task(data):
+    shared = experiment(data, "forest(n_estimators=30)")
+    for name, unlabeled in [("hardt", 400), ("calibrated", 0), ("chzhen", 100)]:
+        alone = run(experiment(data, "forest(n_estimators=30)"), name, unlabeled=unlabeled)
+        assert run(shared, name, unlabeled=unlabeled) == alone
+
+
+def test_a_method_cannot_spoil_the_shared_scores(data):
+    scores = seen_by_a_method(data)
+    for array in (
+        scores.unlabeled.score,
+        scores.labeled.score,
+        scores.labeled.label,
+        scores.labeled.X,
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+
+
+def test_the_two_step_rule_trades_a_little_accuracy_for_fairness(data):
+    @postprocessor
+    def shifted(scores, rng, *, cut=0.5):
+        return lambda score, group: score > np.where(group == 1, cut, 0.5)
+
+    chosen = {
+        rule: experiment(load_dataset("synthetic(size=20000)"))
+        .run(shifted, {"cut": [0.5, 0.3, 0.0]}, BatchConditions(labeled="all", selection=rule))
+        .chosen["method.cut"]
+        for rule in ("best", "two_step")
+    }
+    assert chosen == {"best": 0.5, "two_step": 0.3}
+
+
+def test_a_budget_past_the_dataset_becomes_all_of_it(data):
+    assert BatchConditions(labeled=5000).adapted(data).labeled == "all"
+    assert BatchConditions(labeled=599).adapted(data).labeled == 599
+
+
+def test_one_class_is_unusable_rather_than_a_failure(data):
+    with pytest.raises(UnusableDataError, match="class"):
+        run(experiment(replace(data, label=data.label * 0)), "chzhen")

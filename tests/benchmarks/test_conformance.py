@@ -1,0 +1,56 @@
+import pytest
+
+from scarcefair.benchmarks.conformance import examine
+from scarcefair.benchmarks.pool import Pool
+from scarcefair.benchmarks.starter import write_starter
+from scarcefair.errors import InputError
+from scarcefair.registry import METHODS
+from scarcefair.spec import Spec
+
+HEAD = "import numpy as np, os, scarcefair\n@scarcefair.postprocessor\ndef mine(scores, rng):\n    "
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool(1, time_limit=60) as pool:
+        yield pool
+
+
+def faults(name, pool):
+    return {requirement: fault for requirement, fault in examine(Spec(name), pool) if fault}
+
+
+@pytest.mark.parametrize("name", [p.name for p in METHODS.plugins() if p.origin == "built-in"])
+def test_the_built_ins_keep_the_contract(name, pool):
+    assert faults(name, pool) == {}
+
+
+@pytest.mark.parametrize("kind", ["postprocessor", "classifier", "stream_learner"])
+def test_each_starter_keeps_the_contract_in_25_lines(kind, pool, folder):
+    path = write_starter("method", "mine", kind)
+    assert len(path.read_text().splitlines()) <= 25
+    assert faults("mine", pool) == {}
+    with pytest.raises(InputError, match="already"):
+        write_starter("method", "mine", kind)
+
+
+@pytest.mark.parametrize(
+    ("body", "requirement", "explanation"),
+    [
+        ("return lambda s, g: s[:3] > 0", "one decision", "not shape (3,)"),
+        ("return lambda s, g: s * 9", "one decision", "lie in [0, 1]"),
+        ("return 1 / 0", "one decision", "ZeroDivisionError: division by zero (mine.py, line 4)"),
+        ("os._exit(7)", "one decision", "killed its worker"),
+        ("c = np.random.default_rng().random(); return lambda s, g: s * c", "seed", "`rng`"),
+        ("return lambda s, g: rng.random(len(s)) < s", "no state", "a second time"),
+        ("return lambda s, g: s > np.median(s)", "no state", "one at a time"),
+        ("return lambda s, g: s > np.array([0.4, 0.6])[g]", "three groups", "UnusableDataError"),
+        ("pass\nimport no_such_module", "loads", "no_such_module"),
+        ("pass\nmine = print", "loads", "Decorate mine"),
+    ],
+)
+def test_each_breach_is_explained(body, requirement, explanation, pool, write):
+    write("methods/mine.py", HEAD + body)
+    first, fault = next(iter(faults("mine", pool).items()))
+    assert requirement in first
+    assert explanation in fault

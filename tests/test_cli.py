@@ -1,0 +1,83 @@
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scarcefair
+
+
+def loans(path, seed):
+    rng = np.random.default_rng(seed)
+    income = rng.normal(size=300)
+    repaid = np.where(income + rng.normal(size=300) > 0, "yes", "no")
+    path.parent.mkdir()
+    sex = rng.choice(["f", "[bold]m"], 300)
+    pd.DataFrame({"income": income, "sex": sex, "repaid": repaid}).to_csv(path, index=False)
+    return path
+
+
+def test_help_creates_nothing_and_needs_no_home(cli, folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder / "home"))
+    monkeypatch.setenv("SCARCEFAIR_CACHE_DIR", str(folder / "cache"))
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    output = cli("--help")
+    assert "reproduce" in output
+    assert "numpy" not in output
+    assert not list(folder.iterdir())
+
+
+def test_list_names_drop_ins_without_running_them(cli, write):
+    write("methods/bomb.py", "raise SystemExit(5)")
+    output = cli("list")
+    assert all(name in output for name in ["label-budget", "compas", "chzhen", "forest", "bomb"])
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("run label-buget", 2, "Did you mean 'label-budget'"),
+        ("run label-budget --shard 0/2", 2, "from 1 to N"),
+        ("run label-budget --name ../x", 2, "plain folder name"),
+        ("run label-budget --data a.csv", 2, "also give --label, --positive, --group"),
+        ("report nowhere", 2, "not a results folder"),
+        ("fetch compas", 3, "compas-scores-two-years.csv"),
+    ],
+)
+def test_errors_are_one_message_and_leave_nothing(cli, folder, line, status, message):
+    output = cli(line, status)
+    assert message in output
+    assert "Traceback" not in output
+    assert not list(folder.iterdir())
+
+
+def test_a_view_stands_alone_and_is_redrawn_only_when_needed(cli, folder, tiny_study, write):
+    assert "0 cached, 12 left" in cli("run tiny --dry-run")
+    assert not (folder / "results").exists()
+    write("methods/broken.py", "import no_such_module")
+    assert "broken was left out" in cli("run tiny --add broken", status=1)
+    figure = next(folder.glob("plots/tiny/*.png"))
+    drawn = figure.stat().st_mtime_ns
+    assert "12 cached, 0 left" in cli("run tiny --add broken", status=1)
+    assert figure.stat().st_mtime_ns == drawn
+
+    (folder / "mailed").mkdir()
+    shutil.copy(folder / "results/tiny/records.jsonl.gz", folder / "mailed")
+    shutil.rmtree(os.environ["SCARCEFAIR_CACHE_DIR"])
+    cli("report mailed")
+    assert (folder / "mailed/plots" / figure.name).read_bytes() == figure.read_bytes()
+    assert "0 of" in cli("report mailed --against results/tiny")
+
+
+def test_two_tables_of_one_name_keep_their_own_results(cli, folder, tiny_study):
+    first, second = loans(folder / "a/loans.csv", 0), loans(folder / "b/loans.csv", 1)
+    output = cli(f"run tiny --data {first} --label repaid --positive yes --group sex --jobs 1")
+    assert "[bold]m" in output
+    before = (folder / "results/loans/runs.csv").read_bytes()
+    table = {"data": str(second), "label": "repaid", "positive": "yes", "group": "sex"}
+    runs = scarcefair.run_study("tiny", table=table, jobs=1)
+    assert (folder / "results/loans/runs.csv").read_bytes() == before
+    (other,) = folder.glob("results/loans-*/runs.csv")
+    np.testing.assert_allclose(pd.read_csv(other)["deo"], runs["deo"], atol=1e-4)
+    assert set(runs["n_labeled"]) == {100, 180}
