@@ -1,0 +1,239 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.special import expit
+
+from scarcefair.benchmarks.protocols.stream import StreamConditions, StreamExperiment
+from scarcefair.benchmarks.protocols.stream_rows import TEST_SHARE
+from scarcefair.benchmarks.protocols.stream_selection import judge_by_flags
+from scarcefair.benchmarks.splits import split_rows
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import ScarcefairError, UnusableDataError
+from scarcefair.methods.builtin.fopu import fopu
+from scarcefair.methods.builtin.fopu_oracle import fopu_oracle
+from scarcefair.methods.builtin.pu import pu
+from scarcefair.methods.contract import Method, Round, stream_learner
+from scarcefair.metrics import Metrics, confusion_counts
+from scarcefair.spec import Spec
+
+
+def population(n_rows=2000, *, text=True):
+    """The first feature is the row's number over 1e6, and the second decides the label."""
+    rng = np.random.default_rng(0)
+    group = (rng.random(n_rows) < 0.3).astype(int)
+    X = rng.normal(size=(n_rows, 4)) + np.outer(group, [0, 0.5, 1, 0])
+    X[:, 0] = np.arange(n_rows) / 1e6
+    label = (rng.random(n_rows) < expit(3 * X[:, 1] - 1)).astype(int)
+    features = X if text else pd.DataFrame(X, columns=list("abcd"))
+    return Dataset(features, label, group, ("many", "few"), "digest", {})
+
+
+def run(dataset, method, settings=None, **conditions):
+    experiment = StreamExperiment(dataset, 3, Spec("linear"))
+    settings = {**method.traits.defaults, **(settings or {})}
+    return experiment.run(method, settings, StreamConditions(**{"rounds": 20, **conditions}))
+
+
+def row_numbers(X):
+    return np.round(X[:, 0] * 1e6).astype(int)
+
+
+class Spy:
+    def __init__(self, stream):
+        self.stream, self.rounds, self.asked = stream, [], []
+
+    def learn(self, rows):
+        self.rounds.append(rows)
+
+    def predict(self, X, group):
+        self.asked.append((X, group, len(self.rounds)))
+        return X[:, 1] > 0.3
+
+    def seen(self, field):
+        return np.concatenate([getattr(rows, field) for rows in self.rounds])
+
+
+def spies(dataset, settings=None, traits=None, **conditions):
+    made = []
+
+    @stream_learner(**(traits or {}))
+    def spy(stream, rng, *, unused=0):
+        made.append(Spy(stream))
+        return made[-1]
+
+    run(dataset, spy, settings, **conditions)
+    return made
+
+
+def test_online_serves_each_stream_row_once_and_no_test_row():
+    data = population()
+    [spy] = spies(data)
+    split = split_rows(data, 3, TEST_SHARE)
+    assert len(spy.rounds) == 20
+    assert row_numbers(spy.seen("X")).tolist() == split.train.tolist()
+    assert row_numbers(spy.asked[-1][0]).tolist() == split.test.tolist()
+    assert spy.stream.prior == pytest.approx(data.label[split.train].mean())
+
+
+def test_flags_are_positives_and_nested_as_more_are_hidden():
+    data = population()
+    runs = [spies(data, hidden=hidden)[0] for hidden in (0, 0.3, 0.8)]
+    label = data.label[row_numbers(runs[0].seen("X"))]
+    every, most, few = (spy.seen("flagged") for spy in runs)
+    assert np.array_equal(every, label)
+    assert np.all(few <= most)
+    assert np.all(most <= every)
+    assert few.sum() / every.sum() == pytest.approx(0.2, abs=0.05)
+
+
+def test_only_an_oracle_gets_labels_and_a_blind_method_no_group():
+    data = population()
+    [blind] = spies(data, traits={"blind": True})
+    [oracle] = spies(data, traits={"oracle": True})
+    assert all(rows.label is None for rows in blind.rounds)
+    assert blind.asked[-1][1] is None
+    assert np.array_equal(oracle.seen("label"), data.label[row_numbers(oracle.seen("X"))])
+    assert oracle.asked[-1][1] is not None
+
+
+def test_priors():
+    data = population()
+    train = split_rows(data, 3, TEST_SHARE).train
+    by_group = pd.Series(data.label[train]).groupby(data.group[train]).mean()
+    [spy] = spies(data, prior="per_group", prior_scale=1.2)
+    assert spy.stream.prior == pytest.approx(tuple(1.2 * by_group))
+    assert spies(data, prior="estimated")[0].stream.prior is None
+    with pytest.raises(UnusableDataError, match="prior"):
+        spies(data, prior_scale=5)
+
+
+def test_uneven_flagging_and_shifts():
+    data = population(8000)
+
+    def flag_share(spy, chosen):
+        return spy.seen("flagged")[chosen & (data.label[row_numbers(spy.seen("X"))] == 1)].mean()
+
+    [spy] = spies(data, flag_ratio=0.4)
+    shares = [flag_share(spy, spy.seen("group") == group) for group in (0, 1)]
+    assert shares == pytest.approx([0.5, 0.2], abs=0.04)
+
+    [spy] = spies(data, shift="flags_halve")
+    late = np.arange(6400) >= 3200
+    assert [flag_share(spy, ~late), flag_share(spy, late)] == pytest.approx([0.5, 0.25], abs=0.04)
+
+    [spy] = spies(data, shift="group_arrives")
+    assert not spy.seen("group")[~late].any()
+    assert len(set(row_numbers(spy.seen("X")))) == 6400
+
+
+@pytest.mark.parametrize("epochs", [1, 3])
+def test_selection_scores_only_stream_rows_that_the_candidate_has_not_learned(epochs):
+    data = population()
+    test_rows = set(split_rows(data, 3, TEST_SHARE).test)
+    made = spies(data, {"unused": [1, 2]}, epochs=epochs)
+    asked = [(spy, set(row_numbers(X)), n_seen) for spy in made for X, _, n_seen in spy.asked]
+    assert [rows for _, rows, _ in asked if rows & test_rows] == [test_rows]
+    assert len(asked) > 2
+    for spy, rows, n_seen in asked:
+        assert not rows & {i for seen in spy.rounds[:n_seen] for i in row_numbers(seen.X)}
+
+
+@pytest.mark.parametrize("prior", ["overall", "estimated"])
+def test_selection_finds_the_best_candidate_and_epoch(prior):
+    class Ripening:
+        def __init__(self, column):
+            self.column, self.n_rounds = column, 0
+
+        def learn(self, rows):
+            self.n_rounds += 1
+
+        def predict(self, X, group):
+            return X[:, self.column if self.n_rounds == 40 else 3] > 0.3
+
+    @stream_learner
+    def ripening(stream, rng, *, column=0):
+        return Ripening(column)
+
+    outcome = run(population(), ripening, {"column": [2, 1, 3]}, epochs=3, prior=prior)
+    assert outcome.chosen == {"column": 1, "epochs": 2}
+    assert Metrics(outcome.counts).f1 > 0.75
+
+
+def test_estimates_from_flags_agree_with_the_labels():
+    data = population(200_000)
+    flagged = (data.label == 1) & (np.random.default_rng(1).random(200_000) < 0.3)
+    decisions = (data.features[:, 1] + data.features[:, 2] > 0.5).astype(float)
+    judge = judge_by_flags(Round(data.features, data.group, flagged), 2, data.label.mean())
+    true = Metrics(confusion_counts(data.label, decisions, data.group, 2))
+    assert judge(np.arange(200_000), decisions) == pytest.approx((true.f1, true.eod), abs=0.02)
+
+
+def test_a_diverging_candidate_is_passed_over_and_all_diverging_fails():
+    settings = {"loss": "squared", "optimizer": "sgd"}
+    assert run(population(), pu, settings | {"step": [1e4, 0.5]}).chosen == {"step": 0.5}
+    with pytest.raises(ScarcefairError, match=r"Every candidate diverged.*Lower step"):
+        run(population(), pu, settings | {"step": [1e4, 1e5]})
+
+
+@pytest.mark.parametrize("epochs", [1, 2])
+@pytest.mark.parametrize(
+    ("method", "select_on", "is_honest"),
+    [(fopu, "flags", True), (fopu_oracle, "flags", False), (fopu, "labels", False)],
+)
+def test_hidden_and_test_labels_reach_only_an_oracle(method, select_on, is_honest, epochs):
+    data = population(text=False)
+    split = split_rows(data, 3, TEST_SHARE)
+    draws = StreamExperiment(data, 3, Spec("linear")).rng("flags").random(len(split.train))
+    # These rows bear no flag whatever their label. Dealing their labels anew keeps the prior.
+    never_flagged = split.train[draws >= 0.2]
+    label = 1 - data.label
+    label[split.train] = data.label[split.train]
+    by_signal = never_flagged[np.argsort(-data.features["c"].to_numpy()[never_flagged])]
+    label[by_signal] = np.sort(data.label[never_flagged])
+
+    def fitted(dataset):
+        made = []
+
+        def kept(stream, rng, **settings):
+            made.append(method(stream, rng, **settings))
+            return made[-1]
+
+        grid = {"strength": [0.01, 0.1, 1.0]}
+        conditions = {"hidden": 0.8, "epochs": epochs, "select_on": select_on, "selection": "best"}
+        outcome = run(dataset, Method(kept, method.traits), grid, **conditions)
+        return outcome.chosen, [learner.backbone.coef.tolist() for learner in made]
+
+    assert (fitted(data) == fitted(replace(data, label=label))) == is_honest
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_learner_that_overwrites_its_rows_harms_no_other_run(form):
+    def erase(X):
+        (X.data if sparse.issparse(X) else X)[:] = 0
+
+    class Vandal:
+        def learn(self, rows):
+            erase(rows.X)
+            rows.group[:], rows.flagged[:], rows.label[:] = 0, False, 0
+
+        def predict(self, X, group):
+            erase(X)
+            group[:] = 0
+            return group
+
+    @stream_learner(oracle=True)
+    def vandal(stream, rng, *, unused=0):
+        return Vandal()
+
+    data = replace(population(), features=form(population().features))
+    experiment, conditions = StreamExperiment(data, 3, Spec("linear")), StreamConditions(rounds=20)
+    experiment.run(vandal, {"unused": [1, 2]}, conditions)
+    assert experiment.run(pu, pu.traits.defaults, conditions) == run(data, pu)
+
+
+def test_a_stream_without_flags_is_unusable():
+    with pytest.raises(UnusableDataError, match="flagged"):
+        run(population(50), pu, hidden=0.9999)
