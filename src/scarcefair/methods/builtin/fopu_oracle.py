@@ -13,7 +13,7 @@ def fopu_oracle(
     rng: np.random.Generator,
     *,
     risk: str = "upu",
-    loss: str = "logistic",
+    loss: str = "double_hinge",
     optimizer: str = "adagrad",
     step: float = 1.0,
     l2: float = 0.0,

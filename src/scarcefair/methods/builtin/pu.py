@@ -12,7 +12,7 @@ def pu(
     rng: np.random.Generator,
     *,
     risk: str = "upu",
-    loss: str = "logistic",
+    loss: str = "double_hinge",
     optimizer: str = "adagrad",
     step: float = 1.0,
     l2: float = 0.0,

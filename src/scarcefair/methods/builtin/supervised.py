@@ -12,7 +12,7 @@ def supervised(
     stream: Stream,
     rng: np.random.Generator,
     *,
-    loss: str = "logistic",
+    loss: str = "double_hinge",
     optimizer: str = "adagrad",
     step: float = 1.0,
     l2: float = 0.0,

@@ -14,6 +14,7 @@ from scarcefair.spec import Settings, Spec
 
 BACKBONES: dict[str, Settings] = {"linear": {}, "mlp": {"depth": 2, "width": 128}}
 
+Reader = Callable[[Weights, Index], Floats]
 Observer = Callable[[Floats], Term]
 """Is shown the scores given before learning, and returns the objective to step down."""
 
@@ -63,16 +64,15 @@ class Linear:
 
     @property
     def coef(self) -> Floats:
-        return self._coef.read().copy()
+        return self._coef.average().copy()
 
     @property
     def intercept(self) -> float:
-        return float(self._intercept.read()[0])
+        return float(self._intercept.average()[0])
 
     def scores(self, X: Matrix) -> Floats:
-        # With no shrinkage to catch up on, reading every weight is free.
-        columns, X = used_columns(X) if self._coef.l2 else (ALL, X)
-        scores: Floats = X @ self._coef.read(columns) + self._intercept.read()
+        columns, X = used_columns(X)
+        scores: Floats = X @ self._coef.average(columns) + self._intercept.average()
         return scores
 
     def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
@@ -88,15 +88,25 @@ class Linear:
         ]
         return objective, scores[None], gradients
 
-    def learn(self, X: Matrix, observe: Observer, step: float) -> None:
+    def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
         *_, gradients = self.backward(X, observe)
         self._norm.add(X)
         self._coef.pace = 1 / self._norm.value
+        self._coef.damping = TUNE["damp"] * self._norm.value**2
+        self._intercept.damping = TUNE["damp"]
         for weights, gradient in zip(self.weights, gradients, strict=True):
-            weights.step(gradient, X.shape[0], step)
+            weights.step(gradient, X.shape[0], step, kept)
 
 
-TUNE = {"init": 0.3, "first": 0.1, "hidden": 1.0, "head": 1.0, "bias": 0.3}
+TUNE = {
+    "init": 0.3,
+    "first": 0.1,
+    "hidden": 1.0,
+    "head": 1.0,
+    "bias": 1.0,
+    "damp": 0.3,
+    "mdamp": 1e-3,
+}
 
 
 class _Layer:
@@ -104,8 +114,8 @@ class _Layer:
         self.matrix = Weights(values, optimizer, l2=l2, pace=pace)
         self.bias = Weights(np.zeros(values.shape[1], dtype=values.dtype), optimizer, pace=pace)
 
-    def forward(self, inputs: Matrix, index: Index = ALL) -> "_Pass":
-        matrix, bias = self.matrix.read(index), self.bias.read()
+    def forward(self, inputs: Matrix, read: Reader, index: Index = ALL) -> "_Pass":
+        matrix, bias = read(self.matrix, index), read(self.bias, ALL)
         outputs = inputs @ matrix
         outputs += bias
         return _Pass(inputs, index, matrix, bias, outputs)
@@ -158,13 +168,15 @@ class HedgeMLP:
         self._norm = RowNorm()
         self.alpha = np.full(depth, 1 / depth)
         self.weights = [w for pair in self._levels for one in pair for w in (one.matrix, one.bias)]
+        for w in self.weights:
+            w.damping = TUNE["mdamp"]
 
     def scores(self, X: Matrix) -> Floats:
-        return self.alpha @ self._forward(X)[1]
+        return self.alpha @ self._forward(X, Weights.average)[1]
 
     def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
         """Return the objective, the heads' scores, and a gradient for each of `weights`."""
-        passes, heads = self._forward(X)
+        passes, heads = self._forward(X, Weights.read)
         objective = observe(self.alpha @ heads)
         head_slopes = (self.alpha[:, None] * objective.slopes(heads)).astype(np.float32)[..., None]
         gradients: list[Gradient] = []
@@ -178,22 +190,22 @@ class HedgeMLP:
             gradients[:0] = hidden.gradients(slopes) + head.gradients(head_slopes[level])
         return objective, heads, gradients
 
-    def learn(self, X: Matrix, observe: Observer, step: float) -> None:
+    def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
         self._norm.add(X)
         objective, heads, gradients = self.backward(X, observe)
         for weights, gradient in zip(self.weights, gradients, strict=True):
-            weights.step(gradient, X.shape[0], step)
+            weights.step(gradient, X.shape[0], step, kept)
         values = objective.value(heads)
         alpha = self.alpha * 0.99 ** (values - values.min())
         alpha = np.maximum(alpha / alpha.sum(), 0.2 / len(alpha))
         self.alpha = alpha / alpha.sum()
 
-    def _forward(self, X: Matrix) -> tuple[list[tuple[_Pass, _Pass]], Floats]:
+    def _forward(self, X: Matrix, read: Reader) -> tuple[list[tuple[_Pass, _Pass]], Floats]:
         index, X = used_columns(X)
         inputs = X.astype(np.float32, copy=False) * np.float32(1 / self._norm.value)
         passes = []
         for layer, head in self._levels:
-            hidden = layer.forward(inputs, index)
+            hidden = layer.forward(inputs, read, index)
             index, inputs = ALL, np.maximum(hidden.outputs, 0, out=hidden.outputs)
-            passes.append((hidden, head.forward(inputs)))
+            passes.append((hidden, head.forward(inputs, read)))
         return passes, np.array([head.outputs[:, 0] for _, head in passes], dtype=np.float64)

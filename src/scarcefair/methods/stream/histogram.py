@@ -1,5 +1,7 @@
 """A fixed-size summary of the scores that a learner gave to rows before it learned from them."""
 
+import math
+
 import numpy as np
 
 from scarcefair.arrays import Bools, Floats, Ints
@@ -33,13 +35,24 @@ class Histogram:
         self._share = share
         self._memory = memory
         self._n_rows = 0
+        self._total = 0.0
 
     def add_groups(self, n_new: int) -> None:
         self.counts = np.pad(self.counts, [(0, n_new), (0, 0), (0, 0)])
 
     def add(self, scores: Floats, flagged: Bools, group: Ints) -> None:
+        fade = self._fade(len(scores))
         self._n_rows += len(scores)
-        horizon = min(self._share * self._n_rows, self._memory)
-        self.counts *= np.exp(-len(scores) / horizon)
+        self._total = fade * self._total + len(scores)
+        self.counts *= fade
         cells = (2 * group + flagged) * N_BINS + position_of(scores).astype(np.intp)
         np.add.at(self.counts.reshape(-1), cells, 1.0)
+
+    def old_share(self, n_new: int) -> float:
+        """Return the share of the counts that will be old once `n_new` rows are added."""
+        old = self._fade(n_new) * self._total
+        return old / (old + n_new)
+
+    def _fade(self, n_new: int) -> float:
+        horizon = min(self._share * (self._n_rows + n_new), self._memory)
+        return max(math.exp(-n_new / horizon), 1e-9)

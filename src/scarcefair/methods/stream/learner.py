@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from scarcefair.arrays import Bools, Floats, Matrix
+from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.backbones import build_backbone
@@ -32,12 +32,16 @@ _DIVERGED = 1e6
 """No useful model has scores of this size: every loss here is flat or huge long before."""
 
 
+class DivergedError(InputError, FloatingPointError):
+    """The steps were too large for the data."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """What a learner minimises, and how. `OnlinePUClassifier` describes each setting."""
 
     risk: str = "upu"
-    loss: str = "logistic"
+    loss: str = "double_hinge"
     optimizer: str = "adagrad"
     step: float = 1.0
     l2: float = 0.0
@@ -47,6 +51,10 @@ class Recipe:
     penalty: float = 0.0
     sign: int | None = None
     memory: float = 100_000
+    split_rounds: bool = False
+    """Take a round that is large beside the stream so far in several steps."""
+    average: bool = False
+    """Predict with the mean of past weights, weighted as their scores are in the histogram."""
     labels_for_risk: bool = False
     labels_for_fairness: bool = False
 
@@ -102,7 +110,9 @@ class PULearner:
         )
         self.flags = FlagCounts(stream.n_groups, stream.prior)
         self.flag_rate: Floats = np.ones(stream.n_groups)
-        self.histogram = Histogram(stream.n_groups, share=0.35, memory=recipe.memory)
+        self.histogram = Histogram(stream.n_groups, share=0.7, memory=recipe.memory)
+        self.snapshot = self.histogram.counts.copy()
+        """The histogram as of the last refresh. It is replaced, never changed."""
         self._negative_risk = RunningNegativeRisk()
         self._fairness = None
         if recipe.strength or recipe.penalty:
@@ -124,9 +134,9 @@ class PULearner:
     def add_groups(self, n_new: int, prior: Prior | None) -> None:
         self.flags.add_groups(n_new, prior)
         self.histogram.add_groups(n_new)
-        self.flag_rate = np.pad(self.flag_rate, (0, n_new), constant_values=1.0)
         if self._fairness is not None:
             self._fairness.add_groups(n_new)
+        self._refresh()
         self._next_refresh = 0.0
 
     def decision_function(self, X: Matrix) -> Floats:
@@ -138,7 +148,11 @@ class PULearner:
 
     def learn(self, rows: Round) -> None:
         self.flags.add(rows.flagged, rows.group)
-        self._step(rows)
+        n_rows, start = len(rows.flagged), 0
+        while self.recipe.split_rounds and n_rows - start >= 2 * (size := step_rows(self.n_rows)):
+            self._step(take(rows, slice(start, start + size)))
+            start += size
+        self._step(take(rows, slice(start, None)) if start else rows)
 
     def fixed_objective(self, rows: Round, signs_from: Floats | None = None) -> Objective:
         """Return the objective on a whole set of rows, without L2, for a batch optimiser.
@@ -162,9 +176,10 @@ class PULearner:
         return Objective(terms)
 
     def _step(self, rows: Round) -> None:
+        kept = self.histogram.old_share(len(rows.flagged)) if self.recipe.average else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             self.backbone.learn(
-                rows.X, lambda scores: self._observe(rows, scores), self.recipe.step
+                rows.X, lambda scores: self._observe(rows, scores), self.recipe.step, kept
             )
 
     def _observe(self, rows: Round, scores: Floats) -> Term:
@@ -185,7 +200,8 @@ class PULearner:
         return Objective(terms)
 
     def _refresh(self) -> None:
-        self.flag_rate = self.flags.flag_rates(self.histogram.counts)
+        self.snapshot = self.histogram.counts.copy()
+        self.flag_rate = self.flags.flag_rates(self.snapshot)
 
     def _risk(self, rows: Round, flag_rate: Floats, round_scores: Floats | None) -> Term:
         flagged, flag_rate = _evidence(rows, flag_rate, self.recipe.labels_for_risk)
@@ -200,12 +216,22 @@ class PULearner:
 
     def _checked(self, scores: Floats) -> Floats:
         if not scores @ scores <= _DIVERGED**2 * len(scores):
-            raise InputError(
+            raise DivergedError(
                 f"The learner diverged: after {self.n_rows:,} rows its scores reach "
                 f"{np.abs(scores).max():.3g}. Lower step (now {self.recipe.step:g}), raise l2, or "
                 "scale the features."
             )
         return scores
+
+
+def step_rows(n_seen: int) -> int:
+    """Return the rows for one step: few at first, while every step teaches much."""
+    return min(max(n_seen // 16, 16), 1024)
+
+
+def take(rows: Round, at: Ints | slice) -> Round:
+    label = None if rows.label is None else rows.label[at]
+    return Round(rows.X[at], rows.group[at], rows.flagged[at], label)
 
 
 def _evidence(rows: Round, flag_rate: Floats, use_labels: bool) -> tuple[Bools, Floats]:

@@ -36,8 +36,12 @@ class Weights:
         self.l2 = l2
         self.pace = pace
         """AdaGrad moves every weight about as far, whatever its input: this scales the move."""
+        self.damping = 1e-12
+        """Added to AdaGrad's sum of squares, or one faint gradient would earn a full step."""
         self._values = values
-        self._squares = np.full_like(values, 1e-12) if optimizer == "adagrad" else None
+        self._squares = np.zeros_like(values) if optimizer == "adagrad" else None
+        self._lead: Floats | None = None
+        self._lead_scale = 1.0
         self._n_steps = 0
         self._clock = 0.0
         self._paid = np.zeros((len(values) if l2 else 0,) + (1,) * (values.ndim - 1))
@@ -47,7 +51,7 @@ class Weights:
             return self._values[at]
         due = (self._paid[at] - self._clock).astype(self._values.dtype, copy=False)
         if self._squares is not None:
-            due = due / np.sqrt(self._squares[at])
+            due = due / np.sqrt(self._squares[at] + self.damping)
         weights: Floats = self._values[at] * np.exp(due)
         return weights
 
@@ -55,7 +59,14 @@ class Weights:
         self._values[:] = values
         self._paid[:] = self._clock
 
-    def step(self, gradient: Gradient, n_rows: int, size: float) -> None:
+    def average(self, at: Index = ALL) -> Floats:
+        """Return the running average of the weights, which is the weights if none is kept."""
+        if self._lead is None:
+            return self.read(at)
+        return self.read(at) - self._lead_scale * self._lead[at]
+
+    def step(self, gradient: Gradient, n_rows: int, size: float, kept: float = 0.0) -> None:
+        """Take one step. The running average becomes `kept` * itself + (1 - kept) * weights."""
         summed, weights, at = gradient
         self._n_steps += 1
         if self._squares is None:
@@ -67,12 +78,27 @@ class Weights:
             move = summed * summed
             move += self._squares[at]
             self._squares[at] = move
+            move += self.damping
             np.divide(summed, np.sqrt(move, out=move), out=move)
             move *= size
-        self._values[at] = np.subtract(weights, move, out=move)
+        moved = np.subtract(weights, move, out=move)
+        if kept:
+            self._follow(moved - (self._values[at] if self.l2 else weights), at, kept)
+        self._values[at] = moved
         if self.l2:
             self._paid[at] = self._clock
             self._clock += self.l2 * size * n_rows
+
+    def _follow(self, change: Floats, at: Index, kept: float) -> None:
+        """Track how far the weights lead their average. One scale fades all of that at once."""
+        if self._lead is None:
+            self._lead = np.zeros_like(self._values)
+        change /= self._lead_scale
+        self._lead[at] += change
+        self._lead_scale *= kept
+        if self._lead_scale < 1e-12:
+            self._lead *= self._lead_scale
+            self._lead_scale = 1.0
 
 
 def used_columns(X: Matrix) -> tuple[Index, Any]:
