@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from scarcefair.errors import InputError
-from scarcefair.plots.figures import compose
+from scarcefair.plots.canvas import compose
 from scarcefair.plots.report import write_report
 from scarcefair.plots.series import Contents
 from scarcefair.plots.style import styled

@@ -44,7 +44,8 @@ def test_oracles_constants_and_lucky_survivors_never_win(make):
     table, ranking = sheets(view, ranking=True)
     rows = by_row(table)
     assert [name for name, entry in rows.items() if entry.bold] == ["good"]
-    assert [rows[name].marks for name in ("oracle", "lazy", "fragile")] == ["†", "‡", "*(2)"]
+    assert [str(row[0]) for row in table.blocks[0].rows[:3]] == ["oracle†", "lazy‡", "fragile"]
+    assert rows["fragile"].marks == "*(2)"
     assert str(rows["broken"]) == "—*(0)"
     assert "6 failed runs: why it is failed" in table.notes
     assert "2 unusable runs: why it is unusable" in table.notes

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
-from scarcefair.plots.style import Look, look_of
+from scarcefair.plots.style import Look, guide_look, look_of
 from scarcefair.results import wording
 from scarcefair.results.arms import Arm
-from scarcefair.results.cells import Arrangement, Cell, grouped
+from scarcefair.results.cells import Arrangement, Cell, grouped, is_number
 from scarcefair.results.layout import Figure
 
 
@@ -23,13 +24,16 @@ class Series:
 @dataclass(frozen=True)
 class Panel:
     title: str
+    datasets: frozenset[str]
     series: Sequence[Series]
 
     @property
     def cells(self) -> dict[Any, list[Cell]]:
         """Every series' cell at each point."""
-        points = (point for series in self.series for point in series.points.items())
-        return {at: [cell for _, cell in same] for at, same in grouped(points, _first).items()}
+        points = grouped(
+            (p for series in self.series for p in series.points.items()), itemgetter(0)
+        )
+        return {at: [cell for _, cell in same] for at, same in points.items()}
 
 
 class Contents:
@@ -37,46 +41,60 @@ class Contents:
 
     def __init__(self, figure: Figure, arms: Sequence[Arm]) -> None:
         self.figure = figure
-        axis = figure.along if figure.kind == "frontier" else figure.x
-        swept = [axis] if axis else []
-        self.arrangement = Arrangement(arms, [*figure.panels, *figure.lines, *swept], figure.pool)
-        unplaced, split = self.arrangement.unplaced, self.arrangement.split
-        panels = [*figure.panels, *(c for c in unplaced if c not in ("method", "group"))]
-        lines = [*figure.lines, *(c for c in unplaced if c in ("method", "group"))]
-        lines = self.arrangement.varying(lines) or lines
+        self.log_x = figure.log_x or figure.kind == "scaling"
+        self.log_y = figure.log_y or figure.kind == "scaling"
+        self._swept = [*filter(None, [figure.along if figure.kind == "frontier" else figure.x])]
+        placed = [*figure.panels, *figure.lines, *self._swept]
+        self.arrangement = arrangement = Arrangement(arms, placed, figure.pool)
+        panels = [*figure.panels, *arrangement.unplaced_outer]
+        lines = [*figure.lines, *arrangement.unplaced_inner]
+        self._lines = arrangement.varying(lines) or lines
 
-        self.positions = [at for c in swept for at in self.arrangement.values(c) if at is not None]
-        every_line = split(arms, lines)
-        labels = {k: wording.describe(lines, k) + wording.traits(c) for k, c in every_line.items()}
-        self.panels = []
-        looks: dict[str, Look] = {}
-        for key, panel in split(arms, panels).items():
-            series = []
-            for line, cell in split(panel.arms, lines).items():
-                method = _method_of(cell)
-                variants = [
-                    other
-                    for other, same in every_line.items()
-                    if any(arm.get("method_name") == method for arm in same.arms)
-                ] or list(every_line)
-                look = look_of(method, variants.index(line), len(variants))
-                points = {at[0] if swept else None: c for at, c in split(cell.arms, swept).items()}
-                series.append(Series(labels[line], look, cell, points))
-                looks.setdefault(labels[line], look)
-            self.panels.append(Panel(wording.describe(panels, key), series))
-        self.legend = {label: looks[label] for label in labels.values()}
-        innermost = self.arrangement.varying(panels)[-1:]
-        self.period = len(split(arms, innermost))
-        """The number of panels after which their headings start again: a natural row."""
+        values = [at for c in self._swept for at in arrangement.values(c) if at is not None]
+        self.is_numeric = all(map(is_number, values))
+        self.places = {at: at if self.is_numeric else index for index, at in enumerate(values)}
+        """Where each value of the swept column stands on its axis."""
+
+        self._every_line = arrangement.split(arms, self._lines)
+        self.panels = [
+            Panel(
+                wording.describe(panels, key),
+                frozenset(arm.get("dataset_name") for arm in panel.arms),
+                [
+                    self._series(*line)
+                    for line in arrangement.split(panel.arms, self._lines).items()
+                ],
+            )
+            for key, panel in arrangement.split(arms, panels).items()
+        ]
+        looks = {series.label: series.look for p in self.panels[::-1] for series in p.series}
+        self.legend = {label: looks[label] for label in map(self._label, self._every_line)}
+        self.guides = {label: guide_look(index) for index, label in enumerate(figure.slopes)}
+        self.period = len(arrangement.split(arms, arrangement.varying(panels)[-1:]))
+        """The number of panels after which their titles start again: a natural row."""
+
+    @property
+    def rows(self) -> list[str]:
+        """The labels down the side of a dot plot."""
+        lacking = any(None in panel.cells for panel in self.panels)
+        named = [wording.describe(self._swept, [at]) for at in self.places]
+        return [*named, *["(none)"] * lacking] if named else list(self.legend)
 
     def heading(self, column: str) -> str:
         return self.figure.labels.get(column) or wording.heading(column)
 
+    def _label(self, line: tuple[Any, ...]) -> str:
+        return wording.describe(self._lines, line) + wording.traits(self._every_line[line])
 
-def _method_of(cell: Cell) -> str:
-    """Return the method whose look a series takes. One that spans several has a look of its own."""
-    return ", ".join(dict.fromkeys(arm.get("method_name") for arm in cell.arms))
+    def _series(self, line: tuple[Any, ...], cell: Cell) -> Series:
+        methods = _methods_of(cell)
+        variants = [key for key, same in self._every_line.items() if methods <= _methods_of(same)]
+        alone = len(variants) == len(self._every_line)
+        look = look_of(", ".join(sorted(methods)), variants.index(line), len(variants), alone=alone)
+        split = self.arrangement.split(cell.arms, self._swept)
+        points = {key[0] if key else None: point for key, point in split.items()}
+        return Series(self._label(line), look, cell, points)
 
 
-def _first(items: Sequence[Any]) -> Any:
-    return items[0]
+def _methods_of(cell: Cell) -> set[str]:
+    return {arm.get("method_name") for arm in cell.arms}

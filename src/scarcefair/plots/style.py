@@ -11,7 +11,13 @@ import seaborn as sns
 
 from scarcefair.errors import InputError
 
-FLOOR_COLOUR = "#e2e2e2"
+FLOOR: dict[str, Any] = {"facecolor": "none", "edgecolor": "#a0a0a0", "hatch": "//////"}
+FLOOR |= {"linewidth": 0.5, "zorder": 0.6}
+"""The noise floor is hatched, so as not to be taken for a band."""
+
+RING: dict[str, Any] = {"marker": "o", "fillstyle": "none", "markersize": 7.5, "color": "#777777"}
+RING |= {"linestyle": "none"}
+"""Drawn round the marker of a constant predictor."""
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol. Batch and stream methods
 # never meet in a figure, so they share colours by role: baseline, paper's rule, our default.
@@ -48,6 +54,7 @@ _OTHER_MARKERS = (
     (8, 1, 0),
 )
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 2.5)))
+_GUIDE_DASHES = ((0, (1, 1.5)), (0, (6, 2)), (0, (6, 2, 1, 2)))
 _FILLS = ("full", "left", "bottom", "right", "top")
 
 _SETTINGS = {
@@ -63,6 +70,7 @@ _SETTINGS = {
     "axes.formatter.useoffset": False,
     "grid.color": "#ececec",
     "grid.linewidth": 0.5,
+    "hatch.linewidth": 0.4,
     "legend.frameon": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.8,
@@ -85,11 +93,11 @@ class Look:
     fillstyle: str
 
 
-def look_of(method: str, variant: int = 0, n_variants: int = 1) -> Look:
+def look_of(method: str, variant: int, n_variants: int, *, alone: bool) -> Look:
     """Return a method's look, which depends on its name alone.
 
     Its variants in one figure, such as its settings or its groups, differ in dashes and fill, and
-    also in shade if there are more than two.
+    also in shade if it is `alone` there, or the dashes run out.
     """
     code = zlib.crc32(method.encode())
     colour: Any
@@ -97,10 +105,15 @@ def look_of(method: str, variant: int = 0, n_variants: int = 1) -> Look:
         _OTHER_COLOURS[code % len(_OTHER_COLOURS)],
         _OTHER_MARKERS[code % len(_OTHER_MARKERS)],
     )
-    if n_variants > 2:
-        dark, light = (sns.blend_palette([colour, end], 3)[1] for end in ("black", "white"))
+    if n_variants > (1 if alone else len(_DASHES)):
+        dark, light = (sns.blend_palette([colour, end], 6)[2] for end in ("black", "white"))
         colour = sns.blend_palette([dark, colour, light], n_variants)[variant]
     return Look(colour, marker, _DASHES[variant % len(_DASHES)], _FILLS[variant % len(_FILLS)])
+
+
+def guide_look(index: int) -> Look:
+    """Return the look of a claimed slope."""
+    return Look("#cc3311", "none", _GUIDE_DASHES[index % len(_GUIDE_DASHES)], "full")
 
 
 @contextmanager

@@ -91,6 +91,16 @@ class Arrangement:
                 self.unplaced.append(part)
         self._split_until_apart([name for name in self._taken if name not in PARTS])
 
+    @property
+    def unplaced_inner(self) -> list[str]:
+        """Those that belong side by side, as rows or lines."""
+        return [column for column in self.unplaced if column in ("method", "group")]
+
+    @property
+    def unplaced_outer(self) -> list[str]:
+        """Those that make panels."""
+        return [column for column in self.unplaced if column not in self.unplaced_inner]
+
     def value(self, arm: Arm, column: str) -> Any:
         if column not in PARTS:
             return arm.get(column)

@@ -115,7 +115,7 @@ def _case(
         verdict, remark = "inconclusive" if claim.paper else "missed", "a constant predictor"
     elif claim.metric in GAPS and rival and rival.collapsed:
         verdict, remark = "inconclusive", "the rival is a constant predictor"
-    lacking = (f"{wording.describe(list(c), list(c.values()))} was not run" for c in absent)
+    lacking = (f"{wording.describe_all(c)} was not run" for c in absent)
     published = (p for p in claim.published if all(a.matches(p.where) for a in subject.arms))
     return Case(
         key=key,

@@ -75,8 +75,7 @@ def ranking_sheet(
     for name in sorted(entries, key=overall.__getitem__):
         cell = Cell([arm for contestant in entries[name] for arm in contestant.cell.arms])
         row = [Entry(wording.plain(value)) for value in name]
-        marks = wording.traits(cell) + wording.CONSTANT * (cell.constant_share > 0)
-        row.append(Entry(f"{overall[name]:.2f}", marks=marks))
+        row.append(Entry(f"{overall[name]:.2f}", marks=wording.marks(cell)))
         for metric in metrics:
             if not (won := wins[name, metric]):
                 row.append(Entry(wording.EMPTY))

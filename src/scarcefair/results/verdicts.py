@@ -43,12 +43,13 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
     claimed = f"Claimed: {relation} {bound:g}".replace("-", "\N{MINUS SIGN}")
 
     def tested(case: Case) -> Entry:
-        marks = wording.traits(case.subject) + wording.CONSTANT * (case.subject.constant_share > 0)
         value = wording.number(case.tested.value, signed=signed)
-        return Entry(value, wording.interval(case.tested, signed=signed), marks)
+        return Entry(
+            value, wording.interval(case.tested, signed=signed), wording.marks(case.subject)
+        )
 
     fields: dict[tuple[str, str], Callable[[Case], Entry]] = {
-        ("", "Case"): lambda c: Entry(wording.describe([*c.key], [*c.key.values()]) or "pooled"),
+        ("", "Case"): lambda c: Entry(wording.describe_all(c.key) or "pooled"),
         ("", "Verdict"): lambda c: Entry(c.verdict, c.remark and f"({c.remark})"),
         ("", "Rival"): lambda c: Entry(c.rival_name),
         (claimed, _tested_heading(claim)): tested,
@@ -65,7 +66,7 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
         [entry if entry.text else Entry(wording.EMPTY) for entry in row]
         for row in zip(*columns.values(), strict=True)
     ]
-    marks = wording.legend(f"{e.marks}{case.rival_name}" for case in cases for e in [tested(case)])
+    marks = wording.legend(wording.marks(case.subject) + case.rival_name for case in cases)
     arms = [arm for case in cases for arm in case.subject.arms]
     return Sheet(
         name=finding.study,
@@ -105,7 +106,7 @@ def _data(finding: Finding) -> list[dict[str, Any]]:
     return [
         stated
         | {
-            "case": wording.describe([*case.key], [*case.key.values()]),
+            "case": wording.describe_all(case.key),
             "verdict": case.verdict,
             "remark": case.remark,
             "estimate": case.tested.value,

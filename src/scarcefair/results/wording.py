@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from scarcefair.results.arms import Arm
@@ -57,20 +57,21 @@ def describe(columns: Sequence[str], key: Sequence[Any]) -> str:
     )
 
 
-def number(value: float, *, signed: bool = False, like: float | None = None) -> str:
-    """Round to three decimals, or fewer for a large value: `like`, if that is given."""
+def describe_all(values: Mapping[str, Any]) -> str:
+    return describe(list(values), list(values.values()))
+
+
+def number(value: float, decimals: int | None = None, *, signed: bool = False) -> str:
     if math.isnan(value):
         return EMPTY
-    sign = "-" if value < 0 else "+" if signed else ""
-    size = abs(value if like is None else like)
-    decimals = 3 if size < 10 else 1 if size < 1000 else 0
-    digits = "∞" if math.isinf(value) else f"{abs(value):.{decimals}f}"
-    return sign.replace("-", "\N{MINUS SIGN}") + digits
+    sign = "\N{MINUS SIGN}" if value < 0 else "+" if signed else ""
+    decimals = _decimals(value) if decimals is None else decimals
+    return sign + ("∞" if math.isinf(value) else f"{abs(value):.{decimals}f}")
 
 
-def half_width(estimate: Estimate) -> str:
+def half_width(estimate: Estimate, decimals: int | None = None) -> str:
     half = (estimate.high - estimate.low) / 2
-    return "" if math.isnan(half) else f"± {number(half, like=estimate.value)}"
+    return "" if math.isnan(half) else f"± {number(half, decimals or _decimals(estimate.value))}"
 
 
 def interval(estimate: Estimate, *, signed: bool = False) -> str:
@@ -82,8 +83,13 @@ def traits(cell: Cell) -> str:
     return ORACLE * cell.any("oracle") + BLIND * cell.any("blind")
 
 
-def legend(marks: Iterable[str]) -> list[str]:
-    used = "".join(marks)
+def marks(cell: Cell) -> str:
+    return traits(cell) + CONSTANT * (cell.constant_share > 0)
+
+
+def legend(texts: Iterable[str]) -> list[str]:
+    """Explain the marks that occur in the texts."""
+    used = "".join(texts)
     return [f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used]
 
 
@@ -128,6 +134,10 @@ def origin(header: Header, arms: Sequence[Arm], studies: Collection[str]) -> str
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _decimals(value: float) -> int:
+    return 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
 
 
 def _short(column: str) -> str:
