@@ -1,5 +1,7 @@
 """error-parity (Cruz and Hardt 2024). It needs the group at prediction time."""
 
+import inspect
+
 import numpy as np
 from error_parity import RelaxedThresholdOptimizer
 from error_parity.classifiers import BinaryClassifierAtROCDiagonal, RandomizedClassifier
@@ -20,6 +22,8 @@ def expected(rule, score):
         return np.dot(rule.probabilities, [expected(part, score) for part in rule.classifiers])
     if isinstance(rule, BinaryClassifierAtROCDiagonal):
         return np.full(len(score), rule.target_fpr)
+    if inspect.isfunction(rule):  # inside a mixture, the coin is a closure over its bias
+        return np.full(len(score), inspect.getclosurevars(rule).nonlocals["fpr_rand"])
     return rule(score)
 
 

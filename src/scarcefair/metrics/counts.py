@@ -13,6 +13,7 @@ Criterion = Literal["equal_opportunity", "equalized_odds", "demographic_parity"]
 GAP_OF = {"equal_opportunity": "deo", "equalized_odds": "eod", "demographic_parity": "dp"}
 RATES_OF = {"deo": ("tpr",), "eod": ("tpr", "fpr"), "dp": ("positive_rate",)}
 _LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
+_BLOCK_ROWS = 2**15  # few enough to stay in the processor's cache
 
 
 def confusion_counts(label: Ints, decisions: ArrayLike, group: Ints, n_groups: int) -> Floats:
@@ -20,16 +21,20 @@ def confusion_counts(label: Ints, decisions: ArrayLike, group: Ints, n_groups: i
 
     Decisions that are probabilities give the expected counts of a randomised rule.
     """
-    decisions = np.asarray(decisions)
-    cell = np.multiply(group, 2, dtype=np.intp)
-    cell += label
-    if decisions.dtype.kind == "f":
-        rows = np.bincount(cell, minlength=2 * n_groups)
-        accepted = np.bincount(cell, decisions, minlength=2 * n_groups)
-        return np.stack([rows - accepted, accepted], axis=-1).reshape(n_groups, 2, 2)
-    cell *= 2
-    cell += decisions
-    return np.bincount(cell, minlength=4 * n_groups).reshape(n_groups, 2, 2).astype(np.float64)
+    label, decisions, group = np.asarray(label), np.asarray(decisions), np.asarray(group)
+    counts = np.zeros((2 * n_groups, 2))
+    for start in range(0, len(label), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        cell = np.multiply(group[block], 2, dtype=np.intp)
+        cell += label[block]
+        if decisions.dtype.kind == "f":
+            counts[:, 0] += np.bincount(cell, 1 - decisions[block], minlength=len(counts))
+            counts[:, 1] += np.bincount(cell, decisions[block], minlength=len(counts))
+        else:
+            cell *= 2
+            cell += decisions[block]
+            counts += np.bincount(cell, minlength=counts.size).reshape(-1, 2)
+    return counts.reshape(n_groups, 2, 2)
 
 
 def gap_name(criterion: str) -> str:

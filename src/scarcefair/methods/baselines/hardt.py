@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import isotonic_regression, linprog
 
-from scarcefair.arrays import Floats, Ints
+from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
 from scarcefair.metrics.counts import RATES_OF, Criterion, Metrics, gap_name
 
@@ -54,10 +54,11 @@ def fit_hardt(
         return sparse.csr_array((values, (owner, np.arange(len(owner)))))
 
     rates = [by_group(getattr(Metrics(counts), rate)) for rate in RATES_OF[gap]]
-    equations = sparse.vstack([by_group(np.ones(len(owner))), *(r[1:] - r[:-1] for r in rates)])
+    differences = [rate[1:] - rate[:-1] for rate in rates]
+    equations: Matrix = sparse.vstack([by_group(np.ones(len(owner))), *differences])
     sums_to_one = np.arange(equations.shape[0]) < n_groups
     errors = counts[:, 0, 1] + counts[:, 1, 0]
-    weights = linprog(errors, A_eq=equations, b_eq=sums_to_one.astype(float)).x
+    weights = np.asarray(linprog(errors, A_eq=equations, b_eq=sums_to_one.astype(float)).x)
     used = [(owner == g) & (weights > 0) for g in range(n_groups)]
     return ThresholdMixture([thresholds[u] for u in used], [weights[u] for u in used])
 

@@ -37,7 +37,7 @@ class LinearProblem:
         self._ridge = np.append(np.full(X.shape[1], 1 / C), 0)
         self._design: Matrix
         self._basis: Matrix
-        if sparse.issparse(X):
+        if self._columns is not None:
             self._design = sparse.hstack([X, sparse.csr_array(ones)], format="csr")
             diagonal = curvature * self._design.power(2).sum(axis=0) + self._ridge
             self._basis = sparse.diags_array(diagonal**-0.5, format="csr")

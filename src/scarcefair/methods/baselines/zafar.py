@@ -35,7 +35,7 @@ def fit_zafar(
     sign = 2.0 * label - 1
 
     def logistic(margin: Floats) -> tuple[float, Floats]:
-        return np.logaddexp(0, -sign * margin).sum(), expit(margin) - label
+        return float(np.logaddexp(0, -sign * margin).sum()), expit(margin) - label
 
     def excess(covariance: Floats) -> Floats:
         return covariance - np.clip(covariance, -bound, bound)
@@ -44,7 +44,7 @@ def fit_zafar(
         value, gradient = logistic(margin)
         over = excess(covariances @ np.minimum(margin, 0) + shift)
         push = stiffness * (over @ covariances) * (margin < 0)
-        return value + stiffness * (over @ over) / 2, gradient + push
+        return value + stiffness * float(over @ over) / 2, gradient + push
 
     problem = LinearProblem(X, C, curvature=0.15)
     covariance = covariances @ np.minimum(problem.solve(logistic), 0)

@@ -1,6 +1,5 @@
 """The bases by name, with their settings."""
 
-import math
 import pkgutil
 from collections.abc import Callable
 from typing import Any, Self
@@ -16,7 +15,7 @@ from scarcefair.errors import InputError, UnusableDataError, unknown_name
 from scarcefair.methods.bases.features import Scaled, keep_columns, scaled, used_columns
 from scarcefair.methods.bases.kernels import KernelMachine
 from scarcefair.methods.bases.platt import PlattScaled
-from scarcefair.spec import Settings, Spec, keyword_defaults
+from scarcefair.spec import Settings, Spec, is_plain, keyword_defaults
 
 LOGISTIC_C, SVM_C = 10.0, 1.0
 """What C="scale" means for features whose variances sum to 1."""
@@ -126,7 +125,8 @@ def base_defaults(name: str) -> Settings:
     if name in BASES:
         return keyword_defaults(BASES[name])
     parameters = _import_classifier(name).get_params(deep=False)
-    return {k: v for k, v in parameters.items() if _is_plain(v) and k != "random_state"}
+    # The seed is the run's, and a NaN would equal no default, not even itself.
+    return {k: v for k, v in parameters.items() if is_plain(v) and v == v and k != "random_state"}
 
 
 def build_base(spec: Spec, seed: int) -> Any:
@@ -173,11 +173,3 @@ def _import_classifier(path: str) -> Any:
             f"{path} is not a scikit-learn classifier with predict_proba or decision_function."
         )
     return model
-
-
-def _is_plain(value: object) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_plain, value))
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return value is None or isinstance(value, int | str)

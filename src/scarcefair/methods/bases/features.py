@@ -17,7 +17,7 @@ def scaled(setting: Scaled, X: Matrix, unit: float = 1.0) -> float:
         if not (isinstance(setting, int | float) and setting > 0):
             raise InputError(f"C and gamma must be positive numbers or 'scale', not {setting!r}.")
         return float(setting)
-    values = X.data if sparse.issparse(X) else X.ravel(order="K")
+    values = X.ravel(order="K") if isinstance(X, np.ndarray) else X.data
     mean = np.asarray(X.mean(axis=0, dtype=np.float64)).ravel()
     variance = float(np.einsum("i,i", values, values, dtype=np.float64) / X.shape[0] - mean @ mean)
     return unit / variance if variance > 1e-12 else unit
@@ -28,11 +28,11 @@ def used_columns(X: Matrix) -> Ints | None:
 
     Fitting on these alone costs the non-zeros, and not the width of the hash table.
     """
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return None
     used = np.zeros(X.shape[1], dtype=bool)
     used[X.indices] = True
-    used[0] = True  # estimators refuse a matrix with no columns
+    used[0] |= X.nnz == 0  # estimators refuse a matrix with no columns
     return np.flatnonzero(used)
 
 

@@ -1,0 +1,28 @@
+"""Where users' labels, groups and scores enter: checked once, and turned into codes.
+
+Codes are `np.intp`. They may share memory with the user's array, so never write to them.
+"""
+
+from scarcefair.inputs.checks import check_aligned, check_scores
+from scarcefair.inputs.columns import MISSING
+from scarcefair.inputs.groups import (
+    MAX_GROUPS,
+    GroupNames,
+    encode_groups,
+    match_groups,
+    select_groups,
+)
+from scarcefair.inputs.labels import encode_labels, encode_outcomes
+
+__all__ = [
+    "MAX_GROUPS",
+    "MISSING",
+    "GroupNames",
+    "check_aligned",
+    "check_scores",
+    "encode_groups",
+    "encode_labels",
+    "encode_outcomes",
+    "match_groups",
+    "select_groups",
+]

@@ -1,0 +1,57 @@
+"""Lengths, indexes and scores."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scarcefair.arrays import Floats
+from scarcefair.errors import InputError
+from scarcefair.inputs.columns import one_column
+
+_PANDAS = (pd.Series, pd.DataFrame)
+
+
+def check_aligned(**arguments: Any) -> None:
+    """Refuse arguments that differ in length, or in their pandas index. None is skipped."""
+    first, n_rows, indexed = None, 0, None
+    for name, values in arguments.items():
+        if values is None:
+            continue
+        try:
+            length = values.shape[0] if hasattr(values, "shape") else len(values)
+        except (TypeError, IndexError):
+            raise InputError(f"{name} must hold a value for each row, not {values!r}.") from None
+        if first is None:
+            first, n_rows = name, length
+        elif length != n_rows:
+            raise InputError(
+                f"Inconsistent numbers of samples: {first} has {n_rows:,} rows "
+                f"and {name} has {length:,}."
+            )
+        if isinstance(values, _PANDAS):
+            indexed = indexed or name
+            if not values.index.equals(arguments[indexed].index):
+                raise InputError(
+                    f"The indexes of {indexed} and {name} differ in their order or their values. "
+                    f"Align them with .reindex, or pass .to_numpy() to match rows by position."
+                )
+
+
+def check_scores(scores: Any, name: str = "scores") -> Floats:
+    """Return probabilities of the positive class, as float32 if they came so, else float64."""
+    try:
+        array = np.asarray(scores)
+        if array.dtype != np.float32:
+            array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers, with none missing: {error}") from None
+    column: Floats = one_column(array, name, " Pass predict_proba(X)[:, 1].")
+    if column.size and not (column.min() >= 0 and column.max() <= 1):
+        if n_bad := np.count_nonzero(~np.isfinite(column)):
+            raise InputError(f"{name} has {n_bad:,} NaN or infinite value(s).")
+        raise InputError(
+            f"{name} has {np.count_nonzero((column < 0) | (column > 1)):,} value(s) outside [0, 1]. "
+            f"Pass probabilities, as from predict_proba(X)[:, 1]."
+        )
+    return column

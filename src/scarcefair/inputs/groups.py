@@ -1,0 +1,120 @@
+"""Groups of any type, and intersections of several columns."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scarcefair.arrays import Ints
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.inputs.columns import as_array, factorize, listed, recode
+
+MAX_GROUPS = 1000
+
+GroupNames = tuple[Hashable, ...]
+"""The group behind each code. An intersection is a tuple, with an item for each column."""
+
+_FEW_ROWS = 64
+
+
+def select_groups(X: Any, sensitive: Any, sensitive_features: Any) -> Any:
+    """Return the groups: the column(s) of X that `sensitive` names, or `sensitive_features`.
+
+    Columns of a DataFrame go by name, and those of an array by position.
+    """
+    if (sensitive is None) == (sensitive_features is None):
+        raise InputError(
+            "Give the group in exactly one way: name its column of X with sensitive=, "
+            "or pass its values as sensitive_features=."
+        )
+    if sensitive is None:
+        return sensitive_features
+    columns = list(sensitive) if isinstance(sensitive, list | tuple) else [sensitive]
+    if isinstance(X, pd.DataFrame):
+        for column in columns:
+            if column not in X.columns:
+                raise unknown_name("column", column, X.columns)
+        return X[columns] if len(columns) > 1 else X[columns[0]]
+    X = X.tocsr() if hasattr(X, "tocsr") else as_array(X)
+    if not all(isinstance(c, int | np.integer) and -X.shape[1] <= c < X.shape[1] for c in columns):
+        raise InputError(
+            f"X has no column {sensitive!r}: it is an array of {X.shape[1]} unnamed columns. Pass "
+            f"a DataFrame, with any preprocessing inside the estimator, or give a position."
+        )
+    return X[:, columns].toarray() if hasattr(X, "toarray") else X[:, columns]
+
+
+def encode_groups(
+    groups: Any, name: str = "sensitive_features", *, known: GroupNames = ()
+) -> tuple[Ints, GroupNames]:
+    """Return each row's code and the groups' names. Several columns give their intersections.
+
+    Groups in `known` keep their codes, as a stream needs. New ones follow, in sorted order.
+
+    Examples
+    --------
+    >>> codes, names = encode_groups([["m", "old"], ["f", "young"], ["m", "old"]])
+    >>> codes.tolist(), names
+    ([1, 0, 1], (('f', 'young'), ('m', 'old')))
+    """
+    if known and (codes := _known_codes(groups, known)) is not None:
+        return codes, known
+    codes, seen = _intersect(groups, name)
+    names = tuple(dict.fromkeys((*known, *seen)))
+    _check_group_count(len(names), name)
+    return recode(codes, seen, names), names
+
+
+def match_groups(groups: Any, names: GroupNames, name: str = "sensitive_features") -> Ints:
+    """Return each row's code among the groups that fitting saw."""
+    codes, found = encode_groups(groups, name, known=names)
+    if len(found) > len(names):
+        raise InputError(
+            f"{name} holds groups that fit never saw: {listed(found[len(names) :])}. "
+            f"The known groups are {listed(names)}."
+        )
+    return codes
+
+
+def _known_codes(groups: Any, known: GroupNames) -> Ints | None:
+    """Return the codes of a plain array by a shortcut, if any applies: a stream cannot wait."""
+    if type(groups) is not np.ndarray or groups.ndim != 1:
+        return None
+    if len(groups) <= _FEW_ROWS:
+        code_of = {group: code for code, group in enumerate(known)}
+        with suppress(KeyError):
+            return np.fromiter(map(code_of.__getitem__, groups.tolist()), np.intp)
+    elif np.can_cast(groups.dtype, np.intp) and known == tuple(range(len(known))):
+        codes = groups.astype(np.intp, copy=False)
+        if codes.view(np.uintp).max() < len(known):  # unsigned, a negative number is huge
+            return codes
+    return None
+
+
+def _intersect(groups: Any, name: str) -> tuple[Ints, list[Any]]:
+    table = groups if isinstance(groups, pd.DataFrame) else as_array(groups)
+    if isinstance(table, pd.DataFrame):
+        columns = [column for _, column in table.items()]
+    else:
+        columns = list(table.T) if table.ndim == 2 else [table]
+    if not columns:
+        raise InputError(f"{name} has no columns.")
+    codes, seen = factorize(columns[0], name)
+    if len(columns) > 1:
+        seen = [(value,) for value in seen]
+    for column in columns[1:]:
+        inner, values = factorize(column, name)
+        codes, pairs = factorize(codes * len(values) + inner, name)
+        _check_group_count(len(pairs), name)
+        seen = [(*seen[pair // len(values)], values[pair % len(values)]) for pair in pairs]
+    return codes, seen
+
+
+def _check_group_count(count: int, name: str) -> None:
+    if count > MAX_GROUPS:
+        raise InputError(
+            f"{name} has {count:,} groups or more, and the limit is {MAX_GROUPS:,}. "
+            f"Bin a continuous column first."
+        )

@@ -1,0 +1,146 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.methods.bases import BASES, base_defaults, build_base
+from scarcefair.methods.bases.features import scaled
+from scarcefair.methods.bases.kernels import MAX_EXACT_ROWS
+from scarcefair.spec import Spec
+
+SPECS = [
+    "logistic",
+    "svm",
+    "rbf_logistic",
+    "rbf_logistic(components=60)",
+    "rbf_svm",
+    "rbf_svm(components=60)",
+    "forest(n_estimators=25, min_samples_leaf=5)",
+    "xgboost(n_estimators=25)",
+    "sklearn.linear_model.RidgeClassifier(alpha=2)",
+]
+
+
+def sample(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 3))
+    eta = expit(2 * X[:, 0] - X[:, 1] - 0.5)
+    return X, (rng.random(n_rows) < eta).astype(int), eta
+
+
+def base(text):
+    return build_base(Spec.parse(text), seed=0)
+
+
+def widen(X):
+    """The same columns, lost among 2^18."""
+    spread = sparse.csr_array(([1.0] * 3, ([0, 1, 2], [5, 999, 200_000])), shape=(3, 2**18))
+    return sparse.csr_array(X) @ spread
+
+
+@pytest.mark.parametrize("spec", SPECS)
+@pytest.mark.parametrize("shape", [np.asarray, widen])
+def test_scores_are_near_the_true_probabilities_and_repeat(spec, shape):
+    (X, y, _), (new, _, eta) = sample(500), sample(300, seed=1)
+    model = base(spec).fit(shape(X), y)
+    scores = model.predict_proba(shape(new))[:, 1]
+    assert np.abs(scores - eta).mean() < 0.1
+    np.testing.assert_array_equal(
+        scores, clone(model).fit(shape(X), y).predict_proba(shape(new))[:, 1]
+    )
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_one_positive_among_fifty_rows_is_enough(spec):
+    X = sample(50)[0]
+    scores = base(spec).fit(X, (np.arange(50) == 7).astype(int)).predict_proba(X)[:, 1]
+    assert 0 < scores.mean() < 0.15
+
+
+def test_one_class_is_unusable():
+    with pytest.raises(UnusableDataError, match="one class"):
+        base("logistic").fit(np.eye(3), np.zeros(3, dtype=int))
+
+
+def test_sparse_rows_give_the_dense_model_on_the_used_columns_only():
+    X, y, _ = sample(200)
+    dense, wide = base("logistic").fit(X, y), base("logistic").fit(widen(X), y)
+    assert wide.model_.coef_.size <= 4
+    np.testing.assert_allclose(wide.predict_proba(widen(X)), dense.predict_proba(X), atol=2e-3)
+
+
+def test_scale_is_one_over_the_summed_variance():
+    X = sample(50)[0] + 3
+    assert scaled("scale", X) == pytest.approx(1 / X.var(axis=0).sum())
+    with pytest.raises(InputError, match="positive numbers or 'scale'"):
+        scaled("auto", X)
+
+
+@pytest.mark.parametrize("components", [None, 30])
+def test_kernel_logistic_agrees_with_explicit_features(components):
+    (X, y, _), new = sample(80), sample(20, seed=1)[0]
+    X[40:] = X[:40]  # repeated rows make the kernel singular
+    ours = base(f"rbf_logistic(C=3, gamma=0.5, components={components})").fit(X, y)
+    features = Nystroem(gamma=0.5, n_components=components or 80, random_state=0)
+    theirs = make_pipeline(features, LogisticRegression(C=3, tol=1e-8)).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=3e-3)
+
+
+def test_the_kernel_svm_has_the_margins_of_libsvm():
+    (X, y, _), new = sample(80), sample(20, seed=1)[0]
+    margins = base("rbf_svm(C=3, gamma=0.5)").fit(X, y).model_.estimator_.decision_function(new)
+    expected = SVC(C=3, gamma=0.5).fit(X, y).decision_function(new)
+    np.testing.assert_allclose(margins, expected, atol=1e-2)
+
+
+def test_an_svm_that_memorises_noise_is_not_confident():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 300)), rng.integers(2, size=400)
+    scores = base("svm(C=0.1)").fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
+    assert np.abs(scores - 0.5).mean() < 0.1
+
+
+@pytest.mark.parametrize("name", ["rbf_svm", "rbf_logistic"])
+def test_a_large_exact_kernel_is_refused_with_advice(name):
+    with pytest.raises(InputError, match="components=300"):
+        base(name).fit(*sample(MAX_EXACT_ROWS + 1)[:2])
+
+
+def test_only_the_forest_offers_out_of_bag_scores():
+    X, y, _ = sample(40)
+    assert base("forest(n_estimators=25)").fit(X, y).oob_decision_function_.shape == (40, 2)
+    assert not hasattr(base("logistic").fit(X, y), "oob_decision_function_")
+
+
+@pytest.mark.parametrize("name", [*BASES, "xgboost.XGBClassifier", "sklearn.svm.LinearSVC"])
+def test_defaults_are_plain_data_without_a_seed(name):
+    defaults = base_defaults(name)
+    assert json.loads(json.dumps(defaults, allow_nan=False)) == defaults
+    assert "random_state" not in defaults
+
+
+def test_an_imported_classifier_gets_its_settings_and_the_seed():
+    tree = build_base(Spec.parse("sklearn.tree.DecisionTreeClassifier(max_depth=2)"), seed=7)
+    assert (tree.max_depth, tree.random_state) == (2, 7)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("logistc", "Did you mean 'logistic'"),
+        ("forest(depth=3)", "Did you mean 'max_depth'"),
+        ("sklearn.svm.Missing", "Cannot make the base"),
+        ("sklearn.linear_model.Ridge", "not a scikit-learn classifier"),
+    ],
+)
+def test_a_wrong_base_is_explained(spec, message):
+    with pytest.raises(InputError, match=message):
+        base(spec)

@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from scarcefair.errors import InputError
+from scarcefair.methods.encoding import TableEncoder
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    age = np.where(rng.random(60) < 0.2, np.nan, rng.normal(40, 9, 60))
+    job = [*rng.choice(["cook", "nurse", "NA"], 59), "pilot"]
+    return pd.DataFrame({"age": age, "job": job})
+
+
+@pytest.mark.parametrize("text", ["str", "object", "category"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_agrees_with_scikit_learn_on_gaps_and_unseen_categories(table, text, dtype):
+    peer = make_column_transformer(
+        (make_pipeline(StandardScaler(), SimpleImputer()), ["age"]),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ["job"]),
+    ).fit(table[:40])
+    typed = table.astype({"job": text})
+    encoder = TableEncoder(dtype=dtype).fit(typed[:40])
+    encoded = encoder.transform(typed[["job", "age"]])
+    assert encoded.dtype == dtype
+    np.testing.assert_allclose(encoded, peer.transform(table), atol=1e-6)
+    assert encoder.get_feature_names_out().tolist() == ["age", "job=NA", "job=cook", "job=nurse"]
+
+
+def test_a_column_of_many_categories_keeps_only_the_frequent():
+    table = pd.DataFrame({"town": [f"t{i}" for i in range(5000)] + ["york"] * 3 + [None]})
+    encoder = TableEncoder(max_categories=4)
+    encoded = encoder.fit_transform(table)
+    assert encoded.shape == (5004, 4)
+    assert encoder.get_feature_names_out()[-1] == "town=york"
+    assert encoded[-2:].tolist() == [[0, 0, 0, 1], [0, 0, 0, 0]]
+
+
+def test_columns_that_taught_nothing_stay_at_zero():
+    table = pd.DataFrame({"same": [0.1] * 3 + [1e5], "empty": [np.nan] * 3 + [7], "text": None})
+    assert TableEncoder().fit(table[:3]).transform(table).tolist() == [[0, 0]] * 4
+
+
+def test_the_table_is_left_as_it_was(table):
+    before = table.copy()
+    TableEncoder().fit_transform(table)
+    pd.testing.assert_frame_equal(table, before)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda table: table.drop(columns="job"), r"lacks columns .*'job'"),
+        (lambda table: table.assign(age=np.inf), "'age' has 60 infinite"),
+        (lambda table: table.assign(age="old"), "'age' must hold numbers"),
+        (lambda table: table[["age", "age", "job"]], "repeats"),
+    ],
+)
+def test_a_bad_column_is_named(table, spoil, message):
+    with pytest.raises(InputError, match=message):
+        TableEncoder().fit(table).transform(spoil(table))
