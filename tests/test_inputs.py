@@ -15,9 +15,7 @@ CONTAINERS = {
     "column": lambda values: np.array(values)[:, None],
     "objects": lambda values: np.array(values, dtype=object),
     "series": pd.Series,
-    "nullable": lambda values: pd.Series(values).convert_dtypes(
-        convert_integer=not isinstance(values[0], float)
-    ),
+    "nullable": lambda values: pd.Series(pd.array(values)),
     "category": lambda values: pd.Categorical(values, sorted(set(values), reverse=True)),
     "frame": lambda values: pd.DataFrame({"only": values}),
 }

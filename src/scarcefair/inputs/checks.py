@@ -50,8 +50,9 @@ def check_scores(scores: Any, name: str = "scores") -> Floats:
     if column.size and not (column.min() >= 0 and column.max() <= 1):
         if n_bad := np.count_nonzero(~np.isfinite(column)):
             raise InputError(f"{name} has {n_bad:,} NaN or infinite value(s).")
+        n_outside = np.count_nonzero((column < 0) | (column > 1))
         raise InputError(
-            f"{name} has {np.count_nonzero((column < 0) | (column > 1)):,} value(s) outside [0, 1]. "
+            f"{name} has {n_outside:,} value(s) outside [0, 1]. "
             f"Pass probabilities, as from predict_proba(X)[:, 1]."
         )
     return column

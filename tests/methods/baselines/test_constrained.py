@@ -106,7 +106,7 @@ def test_zafar_loses_no_more_than_a_general_solver(n_groups):
     fair = {"type": "eq", "fun": lambda p: covariances(X @ p[:-1] + p[-1], label, group)[1:]}
     general = minimize(loss, minimize(loss, np.zeros(7)).x, constraints=fair)
     ours = fit_zafar(X, label, group, n_groups, C=1.0)
-    assert loss(np.append(ours.weights, ours.intercept)) == pytest.approx(general.fun, rel=1e-3)
+    assert loss(np.append(ours.weights, ours.intercept)) < 1.001 * general.fun
 
 
 @pytest.mark.parametrize("fit", [donini.fit_linear, fit_zafar])

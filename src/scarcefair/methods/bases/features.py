@@ -40,6 +40,7 @@ def keep_columns(X: Matrix, columns: Ints | None) -> Matrix:
     if columns is None:
         return X
     X = X[:, columns]
+    X.sort_indices()  # XGBoost misreads a full row whose indices are out of order
     # liblinear and scikit-learn's trees take only 32-bit indices.
     indices, indptr = (array.astype(np.int32, copy=False) for array in (X.indices, X.indptr))
     return sparse.csr_array((X.data, indices, indptr), shape=X.shape)
