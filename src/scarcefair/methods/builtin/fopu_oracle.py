@@ -3,7 +3,8 @@
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
-from scarcefair.methods.stream.learner import PULearner, Recipe
+from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.metrics import Criterion
 
 
@@ -19,8 +20,8 @@ def fopu_oracle(
     l2: float = 0.0,
     criterion: Criterion = "equalized_odds",
     form: str = "combined",
-    strength: float = 0.003,
-    penalty: float = 0.0,
+    strength: float = 0.01,
+    penalty: float = 0.1,
     sign: int | None = None,
 ) -> PULearner:
     """As fopu, but the fairness terms read the hidden labels."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
-from scarcefair.methods.stream.learner import PULearner, Recipe
+from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.thresholded import ThresholdedLearner
 from scarcefair.methods.stream.thresholds import Goal
 from scarcefair.metrics import Criterion

@@ -14,6 +14,10 @@ from scarcefair.spec import Settings, Spec
 
 BACKBONES: dict[str, Settings] = {"linear": {}, "mlp": {"depth": 2, "width": 128}}
 
+_DAMPING = 0.3
+"""Keeps a word that is seen once or twice from earning as large a weight as a common one."""
+_MLP_DAMPING = 0.01
+
 Reader = Callable[[Weights, Index], Floats]
 Observer = Callable[[Floats], Term]
 """Is shown the scores given before learning, and returns the objective to step down."""
@@ -58,7 +62,7 @@ class Linear:
 
     def __init__(self, n_features: int, optimizer: str, l2: float) -> None:
         self._coef = Weights(np.zeros(n_features), optimizer, l2=l2)
-        self._intercept = Weights(np.zeros(1), optimizer, pace=TUNE["bias"])
+        self._intercept = Weights(np.zeros(1), optimizer, damping=_DAMPING)
         self._norm = RowNorm()
         self.weights = [self._coef, self._intercept]
 
@@ -71,13 +75,13 @@ class Linear:
         return float(self._intercept.average()[0])
 
     def scores(self, X: Matrix) -> Floats:
-        columns, X = used_columns(X)
+        columns, X = used_columns(X, np.float64)
         scores: Floats = X @ self._coef.average(columns) + self._intercept.average()
         return scores
 
     def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
         """Return the objective, the heads' scores, and a gradient for each of `weights`."""
-        columns, X = used_columns(X)
+        columns, X = used_columns(X, np.float64)
         coef, intercept = self._coef.read(columns), self._intercept.read()
         scores = X @ coef + intercept
         objective = observe(scores)
@@ -92,27 +96,20 @@ class Linear:
         *_, gradients = self.backward(X, observe)
         self._norm.add(X)
         self._coef.pace = 1 / self._norm.value
-        self._coef.damping = TUNE["damp"] * self._norm.value**2
-        self._intercept.damping = TUNE["damp"]
+        self._coef.damping = _DAMPING * self._norm.value**2
         for weights, gradient in zip(self.weights, gradients, strict=True):
             weights.step(gradient, X.shape[0], step, kept)
 
 
-TUNE = {
-    "init": 0.3,
-    "first": 0.1,
-    "hidden": 1.0,
-    "head": 1.0,
-    "bias": 1.0,
-    "damp": 0.3,
-    "mdamp": 1e-3,
-}
-
-
 class _Layer:
     def __init__(self, values: Floats, optimizer: str, l2: float, pace: float) -> None:
-        self.matrix = Weights(values, optimizer, l2=l2, pace=pace)
-        self.bias = Weights(np.zeros(values.shape[1], dtype=values.dtype), optimizer, pace=pace)
+        self.matrix = Weights(values, optimizer, l2=l2, pace=pace, damping=_MLP_DAMPING)
+        self.bias = Weights(
+            np.zeros(values.shape[1], dtype=values.dtype),
+            optimizer,
+            pace=pace,
+            damping=_MLP_DAMPING,
+        )
 
     def forward(self, inputs: Matrix, read: Reader, index: Index = ALL) -> "_Pass":
         matrix, bias = read(self.matrix, index), read(self.bias, ALL)
@@ -161,15 +158,13 @@ class HedgeMLP:
             return _Layer(values, optimizer, l2, pace)
 
         he = math.sqrt(2 / width)
-        hidden = [layer(n_features, width, TUNE["init"], TUNE["first"])]
-        hidden += [layer(width, width, he, TUNE["hidden"] / width) for _ in range(depth - 1)]
-        heads = [layer(width, 1, 1 / width, TUNE["head"] / width**0.5) for _ in range(depth)]
+        hidden = [layer(n_features, width, 0.1, 0.1)]
+        hidden += [layer(width, width, he, 2 / width) for _ in range(depth - 1)]
+        heads = [layer(width, 1, 1 / width, 1 / width**0.5) for _ in range(depth)]
         self._levels = list(zip(hidden, heads, strict=True))
         self._norm = RowNorm()
         self.alpha = np.full(depth, 1 / depth)
         self.weights = [w for pair in self._levels for one in pair for w in (one.matrix, one.bias)]
-        for w in self.weights:
-            w.damping = TUNE["mdamp"]
 
     def scores(self, X: Matrix) -> Floats:
         return self.alpha @ self._forward(X, Weights.average)[1]
@@ -201,8 +196,8 @@ class HedgeMLP:
         self.alpha = alpha / alpha.sum()
 
     def _forward(self, X: Matrix, read: Reader) -> tuple[list[tuple[_Pass, _Pass]], Floats]:
-        index, X = used_columns(X)
-        inputs = X.astype(np.float32, copy=False) * np.float32(1 / self._norm.value)
+        index, X = used_columns(X, np.float32)
+        inputs = X * np.float32(1 / self._norm.value)
         passes = []
         for layer, head in self._levels:
             hidden = layer.forward(inputs, read, index)

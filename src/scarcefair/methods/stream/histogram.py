@@ -48,6 +48,11 @@ class Histogram:
         cells = (2 * group + flagged) * N_BINS + position_of(scores).astype(np.intp)
         np.add.at(self.counts.reshape(-1), cells, 1.0)
 
+    def forget(self) -> None:
+        """Let the rows to come outweigh all that came before."""
+        self.counts *= 1e-6
+        self._total *= 1e-6
+
     def old_share(self, n_new: int) -> float:
         """Return the share of the counts that will be old once `n_new` rows are added."""
         old = self._fade(n_new) * self._total

@@ -1,32 +1,28 @@
 """The online learner: one objective, fed to any backbone a round at a time."""
 
 import copy
-import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
-from scarcefair.errors import InputError, unknown_name
+from scarcefair.errors import InputError
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.backbones import build_backbone
-from scarcefair.methods.stream.fairness import FORMS, Fairness
+from scarcefair.methods.stream.fairness import Fairness
 from scarcefair.methods.stream.histogram import Histogram
 from scarcefair.methods.stream.prior import FlagCounts
 from scarcefair.methods.stream.rates import Prior, flag_rates
+from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.risks import (
     LOSSES,
-    RISKS,
     FlagLikelihood,
     NonNegativeRisk,
     RunningNegativeRisk,
     Term,
     WeightedRisk,
 )
-from scarcefair.methods.stream.weights import OPTIMIZERS
-from scarcefair.metrics import Criterion
 
 _DIVERGED = 1e6
 """No useful model has scores of this size: every loss here is flat or huge long before."""
@@ -34,51 +30,6 @@ _DIVERGED = 1e6
 
 class DivergedError(InputError, FloatingPointError):
     """The steps were too large for the data."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """What a learner minimises, and how. `OnlinePUClassifier` describes each setting."""
-
-    risk: str = "upu"
-    loss: str = "double_hinge"
-    optimizer: str = "adagrad"
-    step: float = 1.0
-    l2: float = 0.0
-    criterion: Criterion = "equalized_odds"
-    form: str = "combined"
-    strength: float = 0.0
-    penalty: float = 0.0
-    sign: int | None = None
-    memory: float = 100_000
-    split_rounds: bool = False
-    """Take a round that is large beside the stream so far in several steps."""
-    average: bool = False
-    """Predict with the mean of past weights, weighted as their scores are in the histogram."""
-    labels_for_risk: bool = False
-    labels_for_fairness: bool = False
-
-    def __post_init__(self) -> None:
-        choices = {
-            "risk": RISKS,
-            "loss": tuple(LOSSES),
-            "optimizer": OPTIMIZERS,
-            "criterion": get_args(Criterion),
-            "form": FORMS,
-            "sign": (None, 1, -1),
-        }
-        for name, known in choices.items():
-            if getattr(self, name) not in known:
-                raise unknown_name(name, getattr(self, name), known)
-        for name in ("step", "memory", "l2", "strength", "penalty"):
-            value, may_be_zero = getattr(self, name), name not in {"step", "memory"}
-            if not (isinstance(value, Real) and 0 <= float(value) < math.inf) or not (
-                value or may_be_zero
-            ):
-                bound = "of at least 0" if may_be_zero else "above 0"
-                raise InputError(f"{name} must be a finite number {bound}, not {value!r}.")
-        if self.risk == "likelihood" and self.loss != "logistic":
-            raise InputError(f"The {self.loss} loss needs risk='upu' or risk='nnpu'.")
 
 
 @dataclass(slots=True)
@@ -131,7 +82,11 @@ class PULearner:
     def details(self) -> dict[str, float]:
         return {"prior": self.flags.positive_share(self.flag_rate)}
 
-    def add_groups(self, n_new: int, prior: Prior | None) -> None:
+    def expect(self, n_groups: int, prior: Prior | None) -> None:
+        """Make room for groups that have just appeared, or take up a new prior."""
+        n_new = n_groups - len(self.flag_rate)
+        if not n_new and prior == self.flags.prior:
+            return
         self.flags.add_groups(n_new, prior)
         self.histogram.add_groups(n_new)
         if self._fairness is not None:
@@ -146,13 +101,15 @@ class PULearner:
     def predict(self, X: Matrix, group: object = None) -> Bools:
         return self.decision_function(X) > 0
 
-    def learn(self, rows: Round) -> None:
-        self.flags.add(rows.flagged, rows.group)
+    def learn(self, rows: Round, *, are_new: bool = True) -> None:
+        """Learn from a round. Rows that have come before are no evidence of rates."""
+        if are_new:
+            self.flags.add(rows.flagged, rows.group)
         n_rows, start = len(rows.flagged), 0
-        while self.recipe.split_rounds and n_rows - start >= 2 * (size := step_rows(self.n_rows)):
-            self._step(take(rows, slice(start, start + size)))
+        while self.recipe.split_rounds and n_rows - start >= 2 * (size := _step_rows(self.n_rows)):
+            self._step(take(rows, slice(start, start + size)), are_new)
             start += size
-        self._step(take(rows, slice(start, None)) if start else rows)
+        self._step(take(rows, slice(start, None)) if start else rows, are_new)
 
     def fixed_objective(self, rows: Round, signs_from: Floats | None = None) -> Objective:
         """Return the objective on a whole set of rows, without L2, for a batch optimiser.
@@ -175,16 +132,18 @@ class PULearner:
             terms += fairness.terms(flagged, rows.group, flag_rate)
         return Objective(terms)
 
-    def _step(self, rows: Round) -> None:
+    def _step(self, rows: Round, are_new: bool) -> None:
         kept = self.histogram.old_share(len(rows.flagged)) if self.recipe.average else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             self.backbone.learn(
-                rows.X, lambda scores: self._observe(rows, scores), self.recipe.step, kept
+                rows.X, lambda scores: self._observe(rows, scores, are_new), self.recipe.step, kept
             )
 
-    def _observe(self, rows: Round, scores: Floats) -> Term:
+    def _observe(self, rows: Round, scores: Floats, are_new: bool) -> Term:
         """Update the running statistics with scores given before learning."""
-        self.histogram.add(self._checked(scores), rows.flagged, rows.group)
+        self._checked(scores)
+        if are_new:
+            self.histogram.add(scores, rows.flagged, rows.group)
         self.n_rows += len(scores)
         # Running statistics barely move until the stream has grown, so reading them can wait.
         if is_due := self.n_rows >= self._next_refresh:
@@ -224,7 +183,7 @@ class PULearner:
         return scores
 
 
-def step_rows(n_seen: int) -> int:
+def _step_rows(n_seen: int) -> int:
     """Return the rows for one step: few at first, while every step teaches much."""
     return min(max(n_seen // 16, 16), 1024)
 

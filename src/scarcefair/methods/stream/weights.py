@@ -30,13 +30,19 @@ class Weights:
     """
 
     def __init__(
-        self, values: Floats, optimizer: str, *, l2: float = 0.0, pace: float = 1.0
+        self,
+        values: Floats,
+        optimizer: str,
+        *,
+        l2: float = 0.0,
+        pace: float = 1.0,
+        damping: float = 1.0,
     ) -> None:
         self.shape = values.shape
         self.l2 = l2
         self.pace = pace
         """AdaGrad moves every weight about as far, whatever its input: this scales the move."""
-        self.damping = 1e-12
+        self.damping = damping
         """Added to AdaGrad's sum of squares, or one faint gradient would earn a full step."""
         self._values = values
         self._squares = np.zeros_like(values) if optimizer == "adagrad" else None
@@ -101,15 +107,15 @@ class Weights:
             self._lead_scale = 1.0
 
 
-def used_columns(X: Matrix) -> tuple[Index, Any]:
+def used_columns(X: Matrix, dtype: type) -> tuple[Index, Any]:
     """Return the columns that hold an entry, and X with those alone, in time linear in entries."""
     if isinstance(X, np.ndarray):
-        return ALL, X
+        return ALL, X.astype(dtype, copy=False)
     indices, entries = X.indices.astype(np.intp), np.arange(len(X.indices), dtype=np.int32)
     # Left uninitialised, so it costs nothing but the slots that are written.
     slots = np.empty(X.shape[1], dtype=np.int32)
     slots[indices] = entries
     columns = indices.compress(slots.take(indices) == entries)
     slots[columns] = entries[: len(columns)]
-    narrow = (X.data, slots.take(indices), X.indptr)
+    narrow = (X.data.astype(dtype, copy=False), slots.take(indices), X.indptr)
     return columns, sparse.csr_array(narrow, shape=(X.shape[0], len(columns)))

@@ -1,0 +1,132 @@
+"""Users' rounds as numeric matrices, in a stream whose first round may be a single row."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from scarcefair.arrays import Floats, Matrix
+from scarcefair.errors import InputError
+
+MAX_CATEGORIES = 64
+_ORDINARY = 2.0
+"""A column whose mean and standard deviation are within this is left as it is."""
+_WATCHED_ROWS = 1000
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
+
+
+class StreamEncoder:
+    """Brings large columns to an ordinary scale, and one-hot encodes a table's text columns.
+
+    Columns are centred and shrunk by running moments, and only as far as `_ORDINARY`, so that
+    indicators, embeddings and standardised numbers pass at no cost. Sparse rows always do.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self.names = X.columns if isinstance(X, pd.DataFrame) else None
+        self._slots: dict[Any, dict[Any, int]] = {}
+        """For each text column, the indicator of each category, in order of arrival."""
+        if self.names is None:
+            self.n_columns = _as_matrix(X).shape[1]
+        elif not self.names.is_unique:
+            raise InputError("X repeats a column name. Rename the columns.")
+        else:
+            self.n_columns = len(self.names)
+            self._slots = {
+                name: {} for name in X if pd.api.types.infer_dtype(X[name]) not in _NUMBERS
+            }
+        n_numbers = self.n_columns - len(self._slots)
+        self.width = n_numbers + MAX_CATEGORIES * len(self._slots)
+        self._count, self._mean, self._squares = np.zeros((3, n_numbers))
+        self._n_rows = 0
+        self._change: tuple[Floats, Floats] | None = None
+
+    def encode(self, X: Any, *, learn: bool) -> Matrix:
+        """Return the rows as a matrix. Only with `learn` does any state change."""
+        is_table = self.names is not None and isinstance(X, pd.DataFrame)
+        numbers = self._table_numbers(X) if is_table else _as_matrix(X)
+        if not is_table and (numbers.shape[1] != self.n_columns or self._slots):
+            table = " The first round was a DataFrame: pass one again." if self._slots else ""
+            raise InputError(
+                f"X has {numbers.shape[1]} features, but OnlinePUClassifier is expecting "
+                f"{self.n_columns} features as input.{table}"
+            )
+        entries = numbers.ravel("K") if isinstance(numbers, np.ndarray) else numbers.data
+        energy = float(np.vdot(entries, entries))
+        has_gaps = not math.isfinite(energy) and _has_gaps(entries, allowed=is_table)
+        if isinstance(numbers, np.ndarray):
+            is_ordinary = self._change is None and energy <= 2 * _ORDINARY**2 * entries.size
+            if learn and not (is_ordinary and self._n_rows >= _WATCHED_ROWS):
+                self._watch(numbers)
+            if has_gaps:
+                numbers = np.where(np.isnan(numbers), self._mean, numbers)
+        if self._change is not None:
+            numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self._change[0]
+            numbers /= self._change[1]
+        return self._with_indicators(numbers, X, learn) if self._slots else numbers
+
+    def _table_numbers(self, table: pd.DataFrame) -> Floats:
+        assert self.names is not None
+        if not table.columns.equals(self.names):
+            raise InputError(
+                f"X has the columns {list(table.columns)}, but the first round had "
+                f"{list(self.names)}. Pass the same columns, in the same order."
+            )
+        if table.empty:
+            raise InputError(f"X is empty: its shape is {table.shape}.")
+        numbers = table.drop(columns=list(self._slots)) if self._slots else table
+        try:
+            return numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A column that held numbers in the first round: {error}") from None
+
+    def _watch(self, numbers: Floats) -> None:
+        """Update each column's moments (Chan et al. 1979), passing over gaps."""
+        deviations = numbers - self._mean
+        is_gap = np.isnan(deviations)
+        deviations[is_gap] = 0
+        self._n_rows += len(numbers)
+        self._count += len(numbers) - is_gap.sum(axis=0)
+        count, total = np.maximum(self._count, 1), deviations.sum(axis=0)
+        self._mean += total / count
+        self._squares += np.einsum("ij,ij->j", deviations, deviations) - total**2 / count
+        shift = self._mean - np.clip(self._mean, -_ORDINARY, _ORDINARY)
+        scale = np.sqrt(np.maximum(self._squares / count / _ORDINARY**2, 1))
+        self._change = (shift, scale) if shift.any() or (scale > 1).any() else None
+
+    def _with_indicators(self, numbers: Floats, table: pd.DataFrame, learn: bool) -> Floats:
+        matrix = np.zeros((len(table), self.width))
+        matrix[:, : numbers.shape[1]] = numbers
+        starts = range(numbers.shape[1], self.width, MAX_CATEGORIES)
+        for start, (name, slots) in zip(starts, self._slots.items(), strict=True):
+            codes, distinct = pd.factorize(table[name].array)
+            categories = list(distinct)
+            if learn:
+                new = [category for category in categories if category not in slots]
+                for category in new[: MAX_CATEGORIES - len(slots)]:
+                    slots[category] = len(slots)
+            slot = np.array([*(slots.get(category, -1) for category in categories), -1])[codes]
+            rows = np.flatnonzero(slot >= 0)
+            matrix[rows, start + slot[rows]] = 1
+        return matrix
+
+
+def _as_matrix(X: Any) -> Matrix:
+    # A small round takes less time to learn from than to pass through `check_array`.
+    is_matrix = type(X) is np.ndarray or (sparse.issparse(X) and X.format == "csr")
+    if is_matrix and X.ndim == 2 and X.dtype.char in "fd" and 0 not in X.shape:
+        return X
+    floats = [np.float64, np.float32]
+    return check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
+
+
+def _has_gaps(entries: Floats, *, allowed: bool) -> bool:
+    n_gaps = np.count_nonzero(np.isnan(entries))
+    if n_bad := np.count_nonzero(np.isinf(entries)) + (0 if allowed else n_gaps):
+        raise InputError(
+            f"X has {n_bad:,} NaN or infinite value(s). Gaps are accepted only in a DataFrame."
+        )
+    return bool(n_gaps)

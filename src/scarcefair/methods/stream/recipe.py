@@ -1,0 +1,58 @@
+"""A learner's settings, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import get_args
+
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.methods.stream.fairness import FORMS
+from scarcefair.methods.stream.risks import LOSSES, RISKS
+from scarcefair.methods.stream.weights import OPTIMIZERS
+from scarcefair.metrics import Criterion
+
+_CHOICES = {
+    "risk": RISKS,
+    "loss": tuple(LOSSES),
+    "optimizer": OPTIMIZERS,
+    "criterion": get_args(Criterion),
+    "form": FORMS,
+    "sign": (None, 1, -1),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What a learner minimises, and how. `OnlinePUClassifier` describes the common settings."""
+
+    risk: str = "upu"
+    loss: str = "double_hinge"
+    optimizer: str = "adagrad"
+    step: float = 1.0
+    l2: float = 0.0
+    criterion: Criterion = "equalized_odds"
+    form: str = "combined"
+    strength: float = 0.0
+    penalty: float = 0.0
+    sign: int | None = None
+    """Pins the fairness loss: 1 treats the last group's rates as too high, -1 the first's."""
+    memory: float = 100_000
+    split_rounds: bool = False
+    """Take a round that is large beside the stream so far in several steps."""
+    average: bool = False
+    """Predict with the mean of past weights, weighted as their scores are in the histogram."""
+    labels_for_risk: bool = False
+    labels_for_fairness: bool = False
+
+    def __post_init__(self) -> None:
+        for name, known in _CHOICES.items():
+            if getattr(self, name) not in known:
+                raise unknown_name(name, getattr(self, name), known)
+        for name in ("step", "memory", "l2", "strength", "penalty"):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+                raise InputError(f"{name} must be a finite number, not below 0, but is {value!r}.")
+        if not (self.step and self.memory):
+            raise InputError("step and memory must be above 0.")
+        if self.risk == "likelihood" and self.loss != "logistic":
+            raise InputError(f"risk='likelihood' needs loss='logistic', not {self.loss!r}.")
