@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -49,8 +50,12 @@ def remembered(path: Path, compute: Callable[[], Arrays], *, stamp: str = "") ->
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         pass
     arrays = compute()
-    with atomically(path) as scratch, scratch.open("wb") as output:
-        np.savez(output, stamp=stamp, **arrays)  # type: ignore[arg-type]
+    try:
+        with atomically(path) as scratch, scratch.open("wb") as output:
+            np.savez(output, stamp=stamp, **arrays)  # type: ignore[arg-type]
+    except OSError as error:  # a full disk is no reason to lose what was just computed
+        advice = "Set SCARCEFAIR_CACHE_DIR to a folder with room."
+        warnings.warn(f"Cannot write to the cache ({error.strerror}). {advice}", stacklevel=1)
     return arrays
 
 

@@ -42,7 +42,7 @@ def download(url: str, target: Path) -> None:
     import pooch
     import requests
 
-    host = urlsplit(url).netloc
+    host = urlsplit(url).netloc.rpartition("@")[2]
     if time.monotonic() < _silent_until.get(host, 0):
         raise OSError(f"{host} did not answer a moment ago")
     downloader = pooch.HTTPDownloader(timeout=STALL_SECONDS, chunk_size=2**14)

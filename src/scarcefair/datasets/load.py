@@ -97,7 +97,7 @@ def _build(loader: Loader, settings: Settings, sources: Sources) -> Dataset:
     fetched = []
 
     def fetch(file: RemoteFile) -> Path:
-        fetched.append(f"{file.url} ({file.checksum})")
+        fetched.append(f"{file.address} ({file.checksum})")
         return sources.fetch(file)
 
     own = {k: v for k, v in settings.items() if not (loader.text and k in TEXT_DEFAULTS)}

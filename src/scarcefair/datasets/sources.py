@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from scarcefair.datasets.cache import cache_dir, file_sha256
 from scarcefair.datasets.downloads import download, download_wheel
@@ -53,6 +54,12 @@ class RemoteFile:
     @property
     def name(self) -> str:
         return self.saved_as or self.url.partition("?")[0].rpartition("/")[2]
+
+    @property
+    def address(self) -> str:
+        """The address without a password or a query, which a shared card must not show."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
     def is_at(self, path: Path) -> bool:
         if not path.is_file():
@@ -117,7 +124,7 @@ class Sources:
         # The first line goes into results that may be shared, so it holds no path.
         folder = self.data_dir or "a folder that you name with --data-dir"
         headline = f"Cannot get {file.name} from these sources: {', '.join(self.allowed)}."
-        advice = f"Download {file.url} and put it in {folder}."
+        advice = f"Download {file.address} and put it in {folder}."
         raise DatasetUnavailableError("\n".join([headline, *problems, advice]))
 
     def _routes(self, file: RemoteFile) -> dict[str, Callable[[RemoteFile, Path], None]]:

@@ -48,16 +48,15 @@ def typed_features(
 def _plainly_no_feature(name: str, column: pd.Series) -> str | None:
     if _IDENTIFIER_NAME.search(name) and column.nunique() > 0.5 * len(column):
         return "an identifier"
-    cells = column.dropna().head(1000).astype("str")
+    cells = column.iloc[:: len(column) // 1000 + 1].dropna().astype("str")
     return "dates" if cells[cells != ""].str.fullmatch(_DATE, case=False).mean() > 0.5 else None
 
 
 def _names_each_row(column: pd.Series) -> bool:
     """Say whether nearly all words differ, or the numbers count the rows."""
-    if len(column) < FEWEST_ROWS_TO_TELL:
-        return False
     if column.dtype != "float64":
-        return column.nunique() > 0.9 * len(column)
-    if column.max() - column.min() != len(column) - 1:
+        words = column[column != ""].dropna()
+        return len(words) >= FEWEST_ROWS_TO_TELL and words.nunique() > 0.9 * len(words)
+    if len(column) < FEWEST_ROWS_TO_TELL or column.max() - column.min() != len(column) - 1:
         return False
     return bool((column % 1 == 0).all() and column.is_unique)

@@ -1,6 +1,7 @@
 """From a file of any supported format to named columns."""
 
 import io
+import json
 import zipfile
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from scarcefair.datasets.limits import BYTES, check_shape
+from scarcefair.datasets.limits import BYTES, ROWS, check_shape
 from scarcefair.datasets.tables.delimited import (
     HEADER_WITHIN,
     as_utf8,
@@ -115,16 +116,16 @@ def _parquet(content: bytes, source: TableSource) -> Cells:
 
 def _json(content: bytes, source: TableSource) -> Cells:
     content, encoding = as_utf8(content, source.encoding)
-    lines = not content[:1000].lstrip().startswith(b"[")
-    table = pd.read_json(
-        io.TextIOWrapper(io.BytesIO(content), encoding="utf-8"),
-        lines=lines,
-        dtype=False,
-        convert_axes=False,
-        convert_dates=False,
-        precise_float=True,
-    )
-    return Cells(table, f"JSON{' Lines' if lines else ''} with encoding={encoding!r}.")
+    if content.lstrip().startswith(b"["):
+        return Cells(pd.DataFrame(json.loads(content)), f"JSON with encoding={encoding!r}.")
+    records = []
+    for number, line in enumerate(content.splitlines(), start=1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise InputError(f"Line {number:,} is not a JSON record: {error.msg}.") from error
+        ROWS.check(len(records))
+    return Cells(pd.DataFrame(records), f"JSON Lines with encoding={encoding!r}.")
 
 
 def _arff(content: bytes, source: TableSource) -> Cells:

@@ -21,7 +21,8 @@ def read_table(source: TableSource, sources: Sources) -> RawData:
         path, description = fetch_openml(source.openml_id, sources)
         origin += "" if description else ", from a local copy that OpenML has not vouched for"
     elif source.is_remote:
-        path = sources.fetch(RemoteFile(source.data, f"sha256:{source.sha256}"))
+        file = RemoteFile(source.data, f"sha256:{source.sha256}")
+        path, origin = sources.fetch(file), file.address
     else:
         path = Path(source.data).expanduser()
         origin = path.name

@@ -1,15 +1,13 @@
 """How a user describes a table: on the command line, or in a TOML file under `datasets/`."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, model_validator
 
-from scarcefair.errors import InputError
-from scarcefair.schema import validated
+from scarcefair.schema import read_toml, validated
 
 
 def _word(value: Any) -> Any:
@@ -84,11 +82,7 @@ class TableSource(BaseModel):
     @classmethod
     def from_toml(cls, path: Path) -> Self:
         """Read a drop-in. A path in it is relative to the file."""
-        try:
-            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except ValueError as error:
-            raise InputError(f"Cannot read {path} as TOML in UTF-8: {error}") from error
-        source = validated(cls, content, str(path))
+        source = read_toml(cls, path)
         if source.is_remote or source.openml_id is not None:
             return source
         return source.model_copy(update={"data": str(path.parent / Path(source.data).expanduser())})
