@@ -45,7 +45,7 @@ def compose(contents: Contents, origin: str) -> Canvas:
     side = [textwrap.fill(row, 40) for row in contents.rows] if is_dots else []
     left = letter * max(map(len, "\n".join(side).split("\n"))) if is_dots else line * (not is_lone)
     width += left if is_dots and n_columns == 1 and left > 1 else 0
-    gutter = 3 * letter if is_dots else 6.5 * letter + line * is_lone
+    gutter = 3 * letter if is_dots else 7 * letter + line * is_lone
     plot_width = (width - left - 2 * letter) / n_columns - gutter
     plot_height = min(1.6, max(1.1, 0.72 * plot_width))
     if is_dots:
@@ -60,7 +60,7 @@ def compose(contents: Contents, origin: str) -> Canvas:
     legend_columns = max(1, min(len(handles), int(width / entry_width)))
     heading = textwrap.fill(figure.title, int(width / letter / 1.15))
     footer = textwrap.fill(_footer(contents, origin), int(width / letter / 0.78))
-    legend_top = line * (len(heading.splitlines()) + 0.8)
+    legend_top = line * (1.15 * len(heading.splitlines()) + 0.8)
     bottom = legend_top + line * (1.15 * math.ceil(len(handles) / legend_columns) + 0.2)
 
     # A panel's metrics are stacked under one title and, where they share it, over one x label.
@@ -74,7 +74,7 @@ def compose(contents: Contents, origin: str) -> Canvas:
     height = bottom + line * (0.85 * len(footer.splitlines()) + 0.3)
 
     canvas = Canvas((width, height))
-    canvas.text(0.5, 1 - 0.05 / height, heading, ha="center", va="top", weight="bold")
+    canvas.text(0.5, 1 - 0.05 / height, heading, ha="center", va="top", size=1.15 * size)
     canvas.text(0.01, 0.04 / height, footer, va="bottom", size=0.8 * size, color="#555555")
     if handles:
         placing: dict[str, Any] = {"bbox_to_anchor": (0.5, 1 - legend_top / height)}
@@ -90,7 +90,7 @@ def compose(contents: Contents, origin: str) -> Canvas:
         # Fixed places for the title and labels save measuring every tick at each draw.
         axes.set_title(titles[slot.panel.title] if titled[slot.row] else "", y=1)
         axes.xaxis.set_label_coords(0.5, -1.4 * line / plot_height)
-        axes.yaxis.set_label_coords(-5.8 * letter / plot_width, 0.5)
+        axes.yaxis.set_label_coords(-6.6 * letter / plot_width, 0.5)
         if labeled[slot.row]:
             axes.set_xlabel(contents.heading(slot.metric if is_dots else figure.x or ""))
         if is_dots and slot.column == 0:
@@ -169,6 +169,10 @@ def _footer(contents: Contents, origin: str) -> str:
         parts.append(f"In each plot: the exponents, fitted to the positive values{start}.")
     if figure.along:
         parts.append(f"Paths follow {contents.heading(figure.along).lower()} to the value shown.")
+    if contents.left_out:
+        parts.append(
+            f"Left out, as it only ever predicts one class: {', '.join(contents.left_out)}."
+        )
     if wording.losses(runs.arms):
         parts.append("Some runs gave no result: see the report.")
     return " ".join([*filter(None, parts), *wording.legend(contents.legend)])

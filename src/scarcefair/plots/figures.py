@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import dataclass
-from typing import Any
 
 import matplotlib.figure
 from PIL import Image
@@ -14,9 +13,6 @@ from scarcefair.results.arms import StudyRuns
 from scarcefair.results.layout import Figure
 from scarcefair.results.statistics import mean_of
 from scarcefair.results.view import Header
-
-# Dates would make the same figure differ from run to run.
-_METADATA: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 @dataclass(frozen=True)
@@ -38,20 +34,27 @@ def drawing_of(figure: Figure, runs: StudyRuns, header: Header) -> Drawing | Non
     contents = Contents(figure, arms)
     canvas = compose(contents, wording.origin(header, arms, [runs.study.name]))
     notes = [figure.note, *wording.small_print(contents.arrangement)]
-    files = {suffix: _saved(canvas, suffix) for suffix in ("png", "pdf", "svg")}
+    files = {
+        "png": _png(canvas),
+        "pdf": _undated(canvas, "pdf", "CreationDate"),
+        "svg": _undated(canvas, "svg", "Date"),
+    }
     name = f"{runs.study.name}-{figure.name}"
     return Drawing(name, figure.title, [*filter(None, notes)], canvas.get_figwidth(), files)
 
 
-def _saved(canvas: matplotlib.figure.Figure, suffix: str) -> bytes:
-    buffer = io.BytesIO()
-    if suffix == "png":
-        # A palette makes the file a third of the size, and the eye cannot tell.
-        canvas.savefig(buffer, format="tiff")
-        image = Image.open(buffer).convert("RGB")
-        buffer = io.BytesIO()
-        palette = image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-        palette.save(buffer, format="png", dpi=image.info["dpi"])
-    else:
-        canvas.savefig(buffer, format=suffix, metadata=_METADATA[suffix])
-    return buffer.getvalue()
+def _png(canvas: matplotlib.figure.Figure) -> bytes:
+    """Return the figure with a palette, at a third of the size of matplotlib's own PNG."""
+    pixels, file = io.BytesIO(), io.BytesIO()
+    canvas.savefig(pixels, format="tiff")
+    image = Image.open(pixels)
+    palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    palette.save(file, format="png", dpi=image.info["dpi"], optimize=True)
+    return file.getvalue()
+
+
+def _undated(canvas: matplotlib.figure.Figure, suffix: str, date_field: str) -> bytes:
+    """Return the figure without its date, which would make it differ from run to run."""
+    file = io.BytesIO()
+    canvas.savefig(file, format=suffix, metadata={date_field: None})
+    return file.getvalue()

@@ -34,8 +34,8 @@ def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
         _draw(axes, x, mean, series.look, points.values())
         if None in series.points:
             level = mean_of(series.points[None].values(metric)).value
-            across = {"transform": axes.get_yaxis_transform(), "markevery": [1], "scalex": False}
-            axes.plot([0, 0.02, 1], [level] * 3, **across, **asdict(series.look))
+            across: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "scalex": False}
+            axes.plot([0, 0.02, 1], [level] * 3, markevery=[1], **across, **asdict(series.look))
     cells = panel.cells
     floors = {x: noise_floor(cells[at], metric) for at, x in contents.places.items() if at in cells}
     if any(floors.values()) and not contents.log_y:

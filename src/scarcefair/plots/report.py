@@ -16,7 +16,7 @@ from scarcefair.results import formats, verdicts, wording
 from scarcefair.results.arms import StudyRuns, studies_of
 from scarcefair.results.claims import VERDICTS, findings_of
 from scarcefair.results.defaults import figures_of, tables_of
-from scarcefair.results.runs import runs_frame, without_settings
+from scarcefair.results.runs import compact, runs_frame
 from scarcefair.results.sheet import Sheet
 from scarcefair.results.tables import table_sheets
 from scarcefair.results.view import Header, StudyView, View
@@ -88,7 +88,7 @@ def write_report(
 
     _replace_files(results_dir / "tables", tables, prune=is_whole)
     _replace_files(plots_dir, figures, prune=is_whole)
-    runs_table = without_settings(runs_frame(view)).assign(preset=header.preset)
+    runs_table = compact(runs_frame(view)).assign(preset=header.preset)
     write_atomically(results_dir / "runs.csv", formats.csv(runs_table))
     facts = {"Preset": header.preset} | header.provenance
     write_atomically(results_dir / "provenance.md", formats.markdown_list("Provenance", facts))

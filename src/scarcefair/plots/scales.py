@@ -32,7 +32,7 @@ def log_scale(plots: Sequence[Axes], name: Name, *, swept: bool, headroom: float
     axes = plots[0]
     lines = (line for plot in plots for line in plot.lines)
     drawn = [
-        line.get_xydata()[:, "xy".index(name)]  # type: ignore[call-overload, index]
+        line.get_xydata()[:, "xy".index(name)]  # type: ignore[index]
         for line in lines
         if name == "y" or line.get_transform() is line.axes.transData  # type: ignore[union-attr]
     ]
@@ -50,7 +50,7 @@ def log_scale(plots: Sequence[Axes], name: Name, *, swept: bool, headroom: float
         axes.set_xscale("symlog", linthresh=positive[0], linscale=max(0.3, decades / 4))
         low, ticks = -0.2 * positive[0], [0, *ticks]
     else:
-        axes.set(**{f"{name}lim": (low, high)})
+        axes.set(**{f"{name}lim": (low, high)})  # first, or a band below zero sets off a warning
         axes.set(**{f"{name}scale": "log"})
     axes.set(**{f"{name}lim": (low, high)})
     axis = getattr(axes, f"{name}axis")

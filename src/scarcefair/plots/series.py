@@ -8,7 +8,8 @@ from typing import Any
 from scarcefair.plots.style import Look, guide_look, look_of
 from scarcefair.results import wording
 from scarcefair.results.arms import Arm
-from scarcefair.results.cells import Arrangement, Cell, grouped, is_number
+from scarcefair.results.arrangement import Arrangement
+from scarcefair.results.cells import Cell, grouped, is_number
 from scarcefair.results.layout import Figure
 
 
@@ -43,6 +44,12 @@ class Contents:
         self.figure = figure
         self.log_x = figure.log_x or figure.kind == "scaling"
         self.log_y = figure.log_y or figure.kind == "scaling"
+        # Such a method lies far from the rest, and would squeeze them into a corner.
+        by_method = grouped(arms, lambda arm: arm.get("method"))
+        trivial = [name for name, same in by_method.items() if Cell(same).constant_share == 1]
+        self.left_out = trivial if len(trivial) < len(by_method) else []
+        arms = [arm for arm in arms if arm.get("method") not in self.left_out]
+
         self._swept = [*filter(None, [figure.along if figure.kind == "frontier" else figure.x])]
         placed = [*figure.panels, *figure.lines, *self._swept]
         self.arrangement = arrangement = Arrangement(arms, placed, figure.pool)

@@ -58,7 +58,9 @@ _GUIDE_DASHES = ((0, (1, 1.5)), (0, (6, 2)), (0, (6, 2, 1, 2)))
 _FILLS = ("full", "left", "bottom", "right", "top")
 
 _SETTINGS = {
-    "font.family": "DejaVu Sans",  # it comes with matplotlib, so every machine draws the same
+    # It comes with matplotlib, so every machine draws the same. An SVG viewer may lack it.
+    "font.sans-serif": ["DejaVu Sans", "sans-serif"],
+    "svg.fonttype": "none",
     "font.size": 7.5,
     "axes.titlesize": "medium",
     "axes.titlepad": 4,

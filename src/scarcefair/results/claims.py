@@ -9,7 +9,8 @@ from typing import Any
 
 from scarcefair.results import wording
 from scarcefair.results.arms import StudyRuns
-from scarcefair.results.cells import Arrangement, Cell, noise_floor
+from scarcefair.results.arrangement import Arrangement
+from scarcefair.results.cells import Cell, noise_floor
 from scarcefair.results.layout import Claim, Published
 from scarcefair.results.rivals import Rival, best_rival, loss_sign
 from scarcefair.results.runs import GAPS

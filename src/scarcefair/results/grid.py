@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from scarcefair.results.arms import Arm
-from scarcefair.results.cells import Arrangement, Cell, grouped, noise_floor
+from scarcefair.results.arrangement import Arrangement
+from scarcefair.results.cells import Cell, grouped, noise_floor
 from scarcefair.results.layout import Table
 from scarcefair.results.ranking import Contestant, winners
 from scarcefair.results.rivals import Rival, best_rival

@@ -38,9 +38,10 @@ def runs_frame(view: View) -> pd.DataFrame:
     return frame.astype({"n_labeled": "Int64", "n_unlabeled": "Int64"})
 
 
-def without_settings(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drop the columns that only spell out `dataset`, `method` and `base`, as `runs.csv` does."""
-    return frame.drop(columns=[name for name in frame.columns if _spells_out(name)])
+def compact(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the runs as `runs.csv` has them: rounded, and without what the labels already say."""
+    kept = frame.drop(columns=[name for name in frame.columns if _spells_out(name)])
+    return kept.round(dict.fromkeys(METRICS, 6) | dict.fromkeys(FLOORS.values(), 4))
 
 
 def measure(records: Sequence[Record]) -> dict[str, Floats]:

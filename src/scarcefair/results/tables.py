@@ -115,7 +115,7 @@ def _meaning(grid: Grid) -> str:
     rivals = " and ".join(map(wording.describe_all, table.against))
     rivals = f"the best of {rivals}" if len(table.against) > 1 else rivals
     bold = (
-        f" Bold: a paired t-test (5%, Holm) cannot tell it from the best {' and '.join(table.compete)},"
-        " oracles and constant predictors aside."
+        " Bold: a paired t-test (5%, Holm) cannot tell it from the best "
+        f"{' and '.join(table.compete)}, oracles and constant predictors aside."
     )
     return _MEANINGS[table.show].format(rivals=rivals, x=table.x) + (bold if grid.best else "")

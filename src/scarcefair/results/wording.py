@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from scarcefair.results.arms import Arm
-from scarcefair.results.cells import Arrangement, Cell, is_number
+from scarcefair.results.arrangement import Arrangement
+from scarcefair.results.cells import Cell, is_number
 from scarcefair.results.runs import FLOORS, PARTS
 from scarcefair.results.statistics import Estimate
 from scarcefair.results.view import Header
