@@ -19,6 +19,7 @@ from scarcefair.methods.contract import Round, Stream, stream_learner
 from scarcefair.spec import Spec
 
 LEAST_SQUARES = {"loss": "squared", "optimizer": "sgd", "step": 0.5, "l2": 0.1}
+MLP = Spec("mlp", {"depth": 2, "width": 8})
 
 
 def population(n_rows=1500):
@@ -89,8 +90,13 @@ def test_a_run_does_not_depend_on_the_others_nor_on_unused_columns():
 
 
 def test_an_mlp_approaches_its_batch_model():
-    outcome = run(pu, {"l2": 0.03}, base=Spec("mlp", {"depth": 2, "width": 8}), rounds=512)
+    outcome = run(pu, {"loss": "squared", "l2": 0.03}, base=MLP, rounds=512)
     assert 0 < outcome.details["late_regret"] < outcome.details["regret"] / 2
+
+
+def test_an_objective_without_a_minimum_is_refused():
+    with pytest.raises(InputError, match="falls without end"):
+        run(pu, {"loss": "logistic", "l2": 1e-4}, population(200), MLP, rounds=4)
 
 
 def test_a_learner_without_an_objective_gets_the_held_out_sums():

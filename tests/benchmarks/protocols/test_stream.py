@@ -103,9 +103,9 @@ def test_priors():
     data = population()
     train = split_rows(data, 3, TEST_SHARE).train
     by_group = pd.Series(data.label[train]).groupby(data.group[train]).mean()
-    [spy] = spies(data, prior="per_group", prior_scale=1.2)
+    [spy] = spies(data, prior_source="per_group", prior_scale=1.2)
     assert spy.stream.prior == pytest.approx(tuple(1.2 * by_group))
-    assert spies(data, prior="estimated")[0].stream.prior is None
+    assert spies(data, prior_source="estimated")[0].stream.prior is None
     with pytest.raises(UnusableDataError, match="prior"):
         spies(data, prior_scale=5)
 
@@ -157,7 +157,7 @@ def test_selection_finds_the_best_candidate_and_epoch(prior):
     def ripening(stream, rng, *, column=0):
         return Ripening(column)
 
-    outcome = run(population(), ripening, {"column": [2, 1, 3]}, epochs=3, prior=prior)
+    outcome = run(population(), ripening, {"column": [2, 1, 3]}, epochs=3, prior_source=prior)
     assert outcome.chosen == {"column": 1, "epochs": 2}
     assert Metrics(outcome.counts).f1 > 0.75
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from scarcefair.arrays import Floats
+from scarcefair.errors import InputError
 from scarcefair.methods.contract import Learner, Round
 from scarcefair.methods.stream.batch import BatchProblem, flat_parameters
 from scarcefair.methods.stream.learner import Objective, PULearner
@@ -35,13 +36,21 @@ def comparator_from(trained: Learner, stream: Round) -> Comparator:
     if not (isinstance(trained, PULearner) and has_optimum(trained)):
         return Comparator(trained)
     problem = BatchProblem(trained, stream)
-    best = minimize(
-        problem,
-        flat_parameters(trained),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": MAX_ITERATIONS, "ftol": 1e-12, "gtol": 1e-7},
-    )
+    try:
+        with np.errstate(over="raise", invalid="raise"):
+            best = minimize(
+                problem,
+                flat_parameters(trained),
+                jac=True,
+                method="L-BFGS-B",
+                options={"maxiter": MAX_ITERATIONS, "ftol": 1e-12, "gtol": 1e-7},
+            )
+    except FloatingPointError as error:
+        # A network's scores grow faster than the L2 term as its weights are scaled up.
+        raise InputError(
+            "The batch objective falls without end, so there is no model to measure regret "
+            "against. On an MLP, use a risk that is bounded below, as with loss=squared."
+        ) from error
     _, gradient = problem(best.x)
     details = {"batch_gradient_norm": float(np.linalg.norm(gradient))}
     return Comparator(problem.learner, problem.objective, details)

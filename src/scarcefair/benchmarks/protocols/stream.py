@@ -37,7 +37,7 @@ class StreamConditions(Conditions):
     """In each epoch. A stream with fewer rows has one round for each."""
     epochs: PositiveInt = 1
     """One is online learning. More is offline, and stops at the epoch that selection prefers."""
-    prior: Literal["overall", "per_group", "estimated"] = "overall"
+    prior_source: Literal["overall", "per_group", "estimated"] = "overall"
     """The share of positives in the stream: told to the learner, or left for it to estimate."""
     prior_scale: PositiveFloat = 1.0
     """A told prior is wrong by this factor."""
@@ -126,10 +126,10 @@ class StreamExperiment(Experiment[StreamConditions]):
 
     def _prior(self, conditions: StreamConditions) -> float | tuple[float, ...] | None:
         """Return the one fact about the hidden labels that the setting grants a learner."""
-        if conditions.prior == "estimated":
+        if conditions.prior_source == "estimated":
             return None
         rows, scale = self._rows[0], conditions.prior_scale
-        if conditions.prior == "overall":
+        if conditions.prior_source == "overall":
             return prior_of(rows.label, scale)
         groups = range(self.dataset.n_groups)
         return tuple(prior_of(rows.label[rows.group == group], scale) for group in groups)

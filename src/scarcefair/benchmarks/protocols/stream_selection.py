@@ -17,7 +17,7 @@ from scarcefair.methods.selection import Selection, select
 from scarcefair.methods.stream.rates import Prior, estimated_counts
 from scarcefair.metrics import Metrics, confusion_counts
 
-KEPT_SHARE = 0.97
+KEPT_SHARE = 0.98
 """Of the best F1. The 90% that is usual for accuracy would give away several points of it."""
 
 HELD_OUT_SHARE = 0.2
