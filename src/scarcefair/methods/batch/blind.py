@@ -11,14 +11,12 @@ side, and theta is its length, found exactly by sorting the values at which a ro
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
-from scarcefair.arrays import Bools, Floats, Ints, Matrix
+from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError
 from scarcefair.methods.batch.curves import RATES, undefined_rate
 from scarcefair.methods.batch.thresholds import Goal
@@ -66,11 +64,6 @@ class BlindRule:
     @property
     def details(self) -> dict[str, float]:
         return {"plug_in_gap": self.gap} | ({} if self.theta is None else {"theta": self.theta})
-
-
-def fit_membership(X: Matrix, group: Ints) -> Any:
-    """Fit P(group | x), which needs no labels."""
-    return LogisticRegression(tol=1e-3, max_iter=1000).fit(X, group)
 
 
 def blind_rule(

@@ -62,7 +62,7 @@ class Curve:
         return np.where((low < 0.5) & (high >= 0.5), 0.5, midway)
 
     def thinned(self, n_cuts: int) -> "Curve":
-        """Keep at most so many evenly spaced cuts, and the most accurate one."""
+        """Keep at most so many evenly spaced cuts, and the one at 0.5."""
         even = np.linspace(0, len(self.rows) - 1, min(n_cuts, len(self.rows))).round()
         kept = np.union1d(even.astype(np.intp), self.cut_at(0.5))
         arrays = self.lowest_accepted, self.highest_rejected, self.rows, self.positives

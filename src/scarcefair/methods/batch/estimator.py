@@ -32,7 +32,7 @@ class FairEstimator(BaseEstimator):  # type: ignore[misc]
 
         By default there are 21 tolerances, from 0 to the gap of the unconstrained rule.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "gap_")
         if tolerances is None:
             widest = self._solve(replace(self._goal, tolerance=2.0)).gap
             tolerances = np.unique(np.linspace(0, widest, 21)).tolist()
@@ -43,7 +43,7 @@ class FairEstimator(BaseEstimator):  # type: ignore[misc]
 
     def with_tolerance(self, tolerance: float) -> Self:
         """Return a fitted copy at another point of the frontier, without refitting."""
-        check_is_fitted(self)
+        check_is_fitted(self, "gap_")
         moved = deepcopy(self)
         moved.tolerance = tolerance
         goal = replace(self._goal, tolerance=tolerance)

@@ -89,6 +89,6 @@ class FairThresholder(FairEstimator):
         return np.asarray(self._chance(scores, sensitive_features), dtype=float)
 
     def _chance(self, scores: ArrayLike, groups: Any) -> Any:
-        check_is_fitted(self)
+        check_is_fitted(self, "gap_")
         check_aligned(scores=scores, sensitive_features=groups)
         return self._rule(check_scores(scores), match_groups(groups, self.groups_))

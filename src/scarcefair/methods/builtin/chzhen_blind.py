@@ -4,8 +4,9 @@ import numpy as np
 
 from scarcefair.arrays import Matrix
 from scarcefair.errors import UnusableDataError, unknown_name
-from scarcefair.methods.batch.blind import Beliefs, blind_rule, fit_membership
+from scarcefair.methods.batch.blind import Beliefs, blind_rule
 from scarcefair.methods.batch.cross_fit import positive_scores
+from scarcefair.methods.batch.group_guess import fit_membership
 from scarcefair.methods.batch.thresholds import Goal
 from scarcefair.methods.contract import Rule, Training, classifier, with_group
 
