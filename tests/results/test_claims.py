@@ -58,7 +58,7 @@ def test_each_dataset_is_paired_with_its_own_rival_and_published_number(make):
     loans, _ = finding.cases
     expected = stats.ttest_rel(own[:4], rival[:4]).confidence_interval()
     assert (loans.tested.low, loans.tested.high) == pytest.approx(tuple(expected))
-    assert (finding.verdict, finding.tally) == ("mixed", "1 reproduced, 1 not reproduced")
+    assert (finding.verdict, finding.gist) == ("mixed", "1 reproduced, 1 not reproduced")
     sheet = evidence_sheet(finding, view.header)
     column = sheet.headings.index(("Published", "Own"))
     assert [row[column].text for row in sheet.blocks[0].rows] == ["—", "0.05"]

@@ -22,7 +22,7 @@ SHEET = Sheet(
     headings=[("", "Group"), (AWKWARD[0], "DEO")],
     n_labels=1,
     blocks=[
-        Block(AWKWARD[4], [[Entry(t), Entry("0.1", "± 0.2", "†°‡*(3)", True)] for t in AWKWARD])
+        Block(AWKWARD[4], [[Entry(t), Entry("0.1", "± 0.2", "†§‡*(3)", True)] for t in AWKWARD])
     ],
     notes=AWKWARD,
 )

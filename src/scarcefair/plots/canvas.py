@@ -42,17 +42,17 @@ def compose(contents: Contents, origin: str) -> Canvas:
     line, letter = 1.3 * size / 72, 0.56 * size / 72
 
     width = _COLUMN_WIDTH if n_columns == 1 else _PAGE_WIDTH
-    side = [textwrap.fill(row, 40) for row in contents.rows] if is_dots else []
+    side = [_wrapped(row, 32) for row in contents.rows] if is_dots else []
     left = letter * max(map(len, "\n".join(side).split("\n"))) if is_dots else line * (not is_lone)
     width += left if is_dots and n_columns == 1 and left > 1 else 0
-    gutter = 3 * letter if is_dots else 7 * letter + line * is_lone
+    gutter = 4.5 * letter if is_dots else 7 * letter + line * is_lone
     plot_width = (width - left - 2 * letter) / n_columns - gutter
     plot_height = min(1.6, max(1.1, 0.72 * plot_width))
     if is_dots:
         per_row = 0.5 * len(contents.legend) + 0.4 if contents.places else 0
         plot_height = line * len(side) * max(per_row, *(row.count("\n") + 1.2 for row in side))
     fitting = int((plot_width + gutter / 2) / letter)
-    titles = {panel.title: textwrap.fill(panel.title, fitting) for panel in contents.panels}
+    titles = {panel.title: _wrapped(panel.title, fitting) for panel in contents.panels}
     title_height = line * (0.3 + max(len(title.splitlines()) for title in titles.values()))
 
     handles = _legend(contents)
@@ -104,13 +104,19 @@ def compose(contents: Contents, origin: str) -> Canvas:
     return canvas
 
 
+def _wrapped(name: str, width: int) -> str:
+    """Wrap a name, before its bracket rather than within a word."""
+    return name if len(name) <= width else textwrap.fill(name.replace("(", " ("), width)
+
+
 def _slots(contents: Contents) -> list[_Slot]:
     """Give each panel a column, its metrics one above another. A lone panel's lie in a row."""
     panels, metrics = contents.panels, contents.figure.metrics
     if len(panels) == 1:
         return [_Slot(*divmod(i, _MOST_COLUMNS), panels[0], m) for i, m in enumerate(metrics)]
+    most = 3 if contents.figure.kind == "frontier" else _MOST_COLUMNS  # points need more room
     run = len(panels) if len(panels) <= _MOST_COLUMNS else contents.period
-    n_columns = math.ceil(run / math.ceil(run / _MOST_COLUMNS))
+    n_columns = math.ceil(run / math.ceil(run / most))
     return [
         _Slot(index // n_columns * len(metrics) + row, index % n_columns, panel, metric)
         for index, panel in enumerate(panels)

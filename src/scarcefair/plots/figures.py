@@ -10,8 +10,8 @@ from scarcefair.plots.canvas import compose
 from scarcefair.plots.series import Contents
 from scarcefair.results import wording
 from scarcefair.results.arms import StudyRuns
+from scarcefair.results.cells import Cell
 from scarcefair.results.layout import Figure
-from scarcefair.results.statistics import mean_of
 from scarcefair.results.view import Header
 
 
@@ -29,9 +29,9 @@ class Drawing:
 def drawing_of(figure: Figure, runs: StudyRuns, header: Header) -> Drawing | None:
     """Draw a figure in the current style, or return None if it would be empty."""
     arms, _ = runs.select(figure)
-    if not any(mean_of(arm.values(metric)).seeds for arm in arms for metric in figure.metrics):
+    if not (metrics := [metric for metric in figure.metrics if Cell(arms).has(metric)]):
         return None
-    contents = Contents(figure, arms)
+    contents = Contents(figure.model_copy(update={"metrics": metrics}), arms)
     canvas = compose(contents, wording.origin(header, arms, [runs.study.name]))
     notes = [figure.note, *wording.small_print(contents.arrangement)]
     files = {

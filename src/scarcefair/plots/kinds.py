@@ -1,7 +1,7 @@
 """Drawing one metric of one panel, for each kind of figure."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -19,6 +19,8 @@ from scarcefair.results.runs import METRICS
 from scarcefair.results.statistics import mean_of
 
 _MOST_MARKERS = 10
+_SMALL_KEY: dict[str, Any] = {"fontsize": 6, "borderpad": 0, "borderaxespad": 0.3}
+_SMALL_KEY |= {"labelspacing": 0.2, "handletextpad": 0.3, "columnspacing": 0.6}
 
 
 def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
@@ -31,7 +33,7 @@ def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
             axes.vlines(x, low, high, color=series.look.color, linewidth=0.8)
         elif len(x):
             axes.fill_between(x, low, high, color=series.look.color, alpha=0.13, linewidth=0)
-        _draw(axes, x, mean, series.look, points.values())
+        _draw(axes, x, mean, series.look, points.values(), math.ceil(len(x) / _MOST_MARKERS))
         if None in series.points:
             level = mean_of(series.points[None].values(metric)).value
             across: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "scalex": False}
@@ -40,6 +42,9 @@ def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
     floors = {x: noise_floor(cells[at], metric) for at, x in contents.places.items() if at in cells}
     if any(floors.values()) and not contents.log_y:
         axes.fill_between(list(floors), 0, np.array(list(floors.values()), float), **FLOOR)
+    if panel.groups:
+        handles = [Line2D([], [], **asdict(look)) for look in panel.groups.values()]
+        axes.legend(handles, panel.groups, loc="best", **_SMALL_KEY)
 
 
 def scaling(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
@@ -65,9 +70,7 @@ def scaling(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
         slope = mean_of(series.cell.exponents(metric, column, figure.fit_from))
         handles.append(Line2D([], [], **asdict(replace(series.look, linestyle="none"))))
         labels.append(f"{wording.number(slope.value, 2)} {wording.half_width(slope, 2)}".strip())
-    tight: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.3, "columnspacing": 0.6}
-    tight |= {"borderpad": 0, "borderaxespad": 0.3, "labelspacing": 0.2, "fontsize": 6}
-    axes.legend(handles, labels, loc="upper left", ncols=2, **tight)
+    axes.legend(handles, labels, loc="upper left", ncols=2, handlelength=0.8, **_SMALL_KEY)
 
 
 def frontier(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
@@ -116,8 +119,10 @@ def _estimates(cells: Iterable[Cell], metric: str) -> Floats:
     return ends.clip(0, 2 if metric == "eod" else 1) if bounded else ends
 
 
-def _draw(axes: Axes, x: Floats, y: Floats, look: Look, cells: Collection[Cell]) -> None:
-    shared: dict[str, Any] = {"clip_on": False, "markevery": math.ceil(len(x) / _MOST_MARKERS) or 1}
+def _draw(
+    axes: Axes, x: Floats, y: Floats, look: Look, cells: Iterable[Cell], every: int = 1
+) -> None:
+    shared: dict[str, Any] = {"clip_on": False, "markevery": every}
     if len(x):
         axes.plot(x, y, zorder=3, **shared, **asdict(look))
     if any(collapsed := [cell.collapsed for cell in cells]):

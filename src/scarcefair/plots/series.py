@@ -1,7 +1,7 @@
 """From a `Figure` of a layout to what it holds: panels, and in each the series of points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
@@ -27,6 +27,8 @@ class Panel:
     title: str
     datasets: frozenset[str]
     series: Sequence[Series]
+    groups: dict[str, Look]
+    """A key to the groups' dashes, where each has a line. Datasets differ in their groups."""
 
     @property
     def cells(self) -> dict[Any, list[Cell]]:
@@ -55,6 +57,8 @@ class Contents:
         self.arrangement = arrangement = Arrangement(arms, placed, figure.pool)
         panels = [*figure.panels, *arrangement.unplaced_outer]
         lines = [*figure.lines, *arrangement.unplaced_inner]
+        self._keys_groups = figure.kind == "sweep" and "group" in lines
+        lines = [column for column in lines if column != "group" or not self._keys_groups]
         self._lines = arrangement.varying(lines) or lines
 
         values = [at for c in self._swept for at in arrangement.values(c) if at is not None]
@@ -64,17 +68,9 @@ class Contents:
 
         self._every_line = arrangement.split(arms, self._lines)
         self.panels = [
-            Panel(
-                wording.describe(panels, key),
-                frozenset(arm.get("dataset_name") for arm in panel.arms),
-                [
-                    self._series(*line)
-                    for line in arrangement.split(panel.arms, self._lines).items()
-                ],
-            )
-            for key, panel in arrangement.split(arms, panels).items()
+            self._panel(panels, *item) for item in arrangement.split(arms, panels).items()
         ]
-        looks = {series.label: series.look for p in self.panels[::-1] for series in p.series}
+        looks = {series.label: series.look for p in self.panels[::-1] for series in p.series[::-1]}
         self.legend = {label: looks[label] for label in map(self._label, self._every_line)}
         self.guides = {label: guide_look(index) for index, label in enumerate(figure.slopes)}
         self.period = len(arrangement.split(arms, arrangement.varying(panels)[-1:]))
@@ -84,23 +80,46 @@ class Contents:
     def rows(self) -> list[str]:
         """The labels down the side of a dot plot."""
         lacking = any(None in panel.cells for panel in self.panels)
-        named = [wording.describe(self._swept, [at]) for at in self.places]
+        named = [self._name(self._swept, [at]) for at in self.places]
         return [*named, *["(none)"] * lacking] if named else list(self.legend)
 
     def heading(self, column: str) -> str:
         return self.figure.labels.get(column) or wording.heading(column)
 
-    def _label(self, line: tuple[Any, ...]) -> str:
-        return wording.describe(self._lines, line) + wording.traits(self._every_line[line])
+    def _name(self, columns: Sequence[str], key: Sequence[Any]) -> str:
+        parts = (wording.describe([column], [v]) for column, v in zip(columns, key, strict=True))
+        return ", ".join(self.figure.labels.get(part, part) for part in parts if part)
 
-    def _series(self, line: tuple[Any, ...], cell: Cell) -> Series:
+    def _label(self, line: tuple[Any, ...]) -> str:
+        traits = wording.traits(self._every_line[line], self.arrangement)
+        return self._name(self._lines, line) + traits
+
+    def _panel(self, columns: Sequence[str], key: tuple[Any, ...], runs: Cell) -> Panel:
+        split = self.arrangement.split
+        by_group = split(runs.arms, ["group"] * self._keys_groups)
+        series = []
+        for dashes, group in enumerate(by_group.values()):
+            for line, cell in split(group.arms, self._lines).items():
+                look = self._look(line, cell, dashes if self._keys_groups else None)
+                points = {k[0] if k else None: c for k, c in split(cell.arms, self._swept).items()}
+                series.append(Series(self._label(line), look, cell, points))
+        groups = {
+            group[0]: replace(look_of("", dashes=dashes), color="#555555", marker="none")
+            for dashes, group in enumerate(by_group)
+            if group
+        }
+        datasets = frozenset(arm.get("dataset_name") for arm in runs.arms)
+        return Panel(self._name(columns, key), datasets, series, groups)
+
+    def _look(self, line: tuple[Any, ...], cell: Cell, dashes: int | None) -> Look:
         methods = _methods_of(cell)
         variants = [key for key, same in self._every_line.items() if methods <= _methods_of(same)]
-        alone = len(variants) == len(self._every_line)
-        look = look_of(", ".join(sorted(methods)), variants.index(line), len(variants), alone=alone)
-        split = self.arrangement.split(cell.arms, self._swept)
-        points = {key[0] if key else None: point for key, point in split.items()}
-        return Series(self._label(line), look, cell, points)
+        index = variants.index(line)
+        # Where several methods each come in the same variants, shades would only confuse them.
+        is_shaded = len(variants) == len(self._every_line) or len(self._lines) == 1
+        is_shaded |= dashes is not None
+        shade = (index, len(variants)) if is_shaded else (0, 1)
+        return look_of(", ".join(sorted(methods)), *shade, index if dashes is None else dashes)
 
 
 def _methods_of(cell: Cell) -> set[str]:

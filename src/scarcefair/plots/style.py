@@ -95,11 +95,10 @@ class Look:
     fillstyle: str
 
 
-def look_of(method: str, variant: int, n_variants: int, *, alone: bool) -> Look:
-    """Return a method's look, which depends on its name alone.
+def look_of(method: str, shade: int = 0, n_shades: int = 1, dashes: int = 0) -> Look:
+    """Return a method's colour and marker, which depend on its name alone.
 
-    Its variants in one figure, such as its settings or its groups, differ in dashes and fill, and
-    also in shade if it is `alone` there, or the dashes run out.
+    Its variants in one figure take shades of that colour, and differ in dashes and fill.
     """
     code = zlib.crc32(method.encode())
     colour: Any
@@ -107,10 +106,10 @@ def look_of(method: str, variant: int, n_variants: int, *, alone: bool) -> Look:
         _OTHER_COLOURS[code % len(_OTHER_COLOURS)],
         _OTHER_MARKERS[code % len(_OTHER_MARKERS)],
     )
-    if n_variants > (1 if alone else len(_DASHES)):
-        dark, light = (sns.blend_palette([colour, end], 6)[2] for end in ("black", "white"))
-        colour = sns.blend_palette([dark, colour, light], n_variants)[variant]
-    return Look(colour, marker, _DASHES[variant % len(_DASHES)], _FILLS[variant % len(_FILLS)])
+    if n_shades > 1:
+        dark, light = (sns.blend_palette([colour, end], 3)[1] for end in ("black", "white"))
+        colour = sns.blend_palette([dark, colour, light][n_shades < 3 :], n_shades)[shade]
+    return Look(colour, marker, _DASHES[dashes % len(_DASHES)], _FILLS[dashes % len(_FILLS)])
 
 
 def guide_look(index: int) -> Look:

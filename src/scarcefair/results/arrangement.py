@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -23,7 +24,7 @@ class Arrangement:
         self.pool = pool
         self._taken = {*placed, *pool}
         self._taken |= {name.removeprefix("n_") for name in COUNTS if name in self._taken}
-        self._telling: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._telling: dict[str, set[str]] = defaultdict(set)
         self._labels: dict[tuple[str, str], str] = {}
         self._ranks: dict[str, dict[Any, int]] = {}
         self.unplaced: list[str] = []
@@ -34,6 +35,10 @@ class Arrangement:
             if not named and len({arm.get(f"{part}_name") for arm in arms}) > 1:
                 self.unplaced.append(part)
         self._split_until_apart([name for name in self._taken if name not in PARTS])
+
+    @cached_property
+    def all_blind(self) -> bool:
+        return all(arm.get("blind") for arm in self.arms)
 
     @property
     def unplaced_inner(self) -> list[str]:
@@ -90,8 +95,8 @@ class Arrangement:
                     stated[name][f"{name} = {value}"].add(arm.get("dataset_name"))
             for part in PARTS:
                 spec = self._spec(arm, part, telling=False)
-                says_more = spec.settings or not {part, f"{part}_name"} & shown
-                text = str(spec) if says_more else ""
+                text = "" if {part, f"{part}_name"} & shown else f"{part} = {spec.name}"
+                text = str(spec) if spec.settings else text
                 stated[f"{part} {spec.name}"][text].add(arm.get("dataset_name"))
         return [
             text if on == set().union(*texts.values()) else f"{text} on {', '.join(sorted(on))}"
@@ -101,34 +106,36 @@ class Arrangement:
         ]
 
     def _split_until_apart(self, columns: list[str]) -> None:
+        """Find what tells apart the arms that share a place, from the outside in."""
         factors = list(dict.fromkeys(name for arm in self.arms for name in arm.factors))
         together = _refined([self.arms], [*(f"{part}_name" for part in PARTS), *columns])
+        together = self._split_by_settings(together, "dataset", factors)
         for name in filter(_is_condition, factors):
             if any(_varies(group, name) for group in together):
                 self.unplaced.append(name)
                 together = _refined(together, [name])
+        together = self._split_by_settings(together, "base", factors)
+        self._split_by_settings(together, "method", factors)
+
+    def _split_by_settings(
+        self, together: list[list[Arm]], part: str, factors: list[str]
+    ) -> list[list[Arm]]:
+        settings = [name for name in factors if name.startswith(f"{part}.")]
         # A tuning grid goes into a label only where the plain settings do not suffice.
         for grids_too in (False, True):
-            found = [
-                (group[0], name)
-                for group in together
-                for name in factors
-                if "." in name and _varies(group, name)
-                if grids_too or not any(_is_grid(arm.get(name)) for arm in group)
-            ]
-            for arm, name in found:
-                self._tell_apart_by(arm, name)
-            together = [
-                subgroup
-                for group in together
-                for subgroup in _refined([group], [n for arm, n in found if arm is group[0]])
-            ]
-
-    def _tell_apart_by(self, arm: Arm, column: str) -> None:
-        part, _, setting = column.partition(".")
-        self._telling[part, arm.get(f"{part}_name")].add(setting)
-        if part not in self._taken and part not in self.unplaced:
-            self.unplaced.append(part)
+            groups, together = together, []
+            for group in groups:
+                telling = [
+                    name
+                    for name in settings
+                    if _varies(group, name)
+                    and (grids_too or not any(_is_grid(arm.get(name)) for arm in group))
+                ]
+                if telling and part not in (*self._taken, *self.unplaced):
+                    self.unplaced.append(part)
+                self._telling[group[0].get(f"{part}_name")].update(telling)
+                together += _refined([group], telling)
+        return together
 
     def _spec(self, arm: Arm, part: str, *, telling: bool) -> Spec:
         """Return a part with the settings that its label shows, or with those that it leaves."""
@@ -140,7 +147,8 @@ class Arrangement:
         settings = {
             key: value
             for key, value in given.items()
-            if (key in self._telling[part, name]) == telling and f"{part}.{key}" not in self._taken
+            if (column := f"{part}.{key}") not in self._taken
+            and (column in self._telling[name]) == telling
         }
         return Spec(name, settings)
 

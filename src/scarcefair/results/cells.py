@@ -31,6 +31,10 @@ class Cell:
         pooled: Floats = np.mean([arm.values(metric) for arm in self.arms], axis=0)
         return pooled
 
+    def has(self, metric: str) -> bool:
+        """Say whether any of its runs gave a value."""
+        return any(np.isfinite(arm.values(metric)).any() for arm in self.arms)
+
     def any(self, flag: str) -> bool:
         return any(arm.get(flag) for arm in self.arms)
 

@@ -1,6 +1,5 @@
 """Claims, judged by the records."""
 
-import math
 import operator
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +27,7 @@ class Case:
 
     key: dict[str, Any]
     subject: Cell
+    marks: str
     measured: float
     rival_name: str
     rival: float
@@ -54,7 +54,11 @@ class Finding:
         return verdicts.pop() if len(verdicts) == 1 else "mixed"
 
     @property
-    def tally(self) -> str:
+    def gist(self) -> str:
+        """The count of each verdict or, of a single case, what was measured."""
+        if len(self.cases) == 1 and (tested := self.cases[0].tested).seeds:
+            figures = wording.number(tested.value), wording.interval(tested)
+            return " ".join(filter(None, [quantity_of(self.claim), *figures]))
         counts = Counter(case.verdict for case in self.cases)
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
 
@@ -73,63 +77,42 @@ def judge(claim: Claim, runs: StudyRuns) -> Finding:
         columns = ["dataset", *columns]
     rivals = [Rival(everything, changes) for changes in claim.against]
     names = Arrangement(runs.arms, ["method", "base", "dataset"], [])
+    changed = list(dict.fromkeys(column for changes in claim.against for column in changes))
 
     cases = []
     for key, subject in arrangement.split(arms, columns).items():
         rival = best_rival(subject, rivals, claim.metric)
-        if rivals and not rival:
+        if (rivals and not rival) or not (subject.has(claim.metric) or subject.problems):
             continue
-        changed = list(dict.fromkeys(column for changes in claim.against for column in changes))
+        own, other, tested = _measure(claim, subject, rival)
+        verdict, remark = _verdict(claim, tested, subject, rival)
+        absent = [wording.describe_all(r.changes) for r in rivals if not r.cells(subject)]
         rival_name = wording.describe(changed, names.key(rival.arms[0], changed)) if rival else ""
-        absent = [r.changes for r in rivals if not r.cells(subject)]
-        case = _case(
-            claim, dict(zip(columns, key, strict=True)), subject, rival, rival_name, absent
+        published = (p for p in claim.published if all(a.matches(p.where) for a in subject.arms))
+        case = Case(
+            key=dict(zip(columns, key, strict=True)),
+            subject=subject,
+            marks=wording.marks(subject, arrangement),
+            measured=own.value,
+            rival_name=rival_name + (wording.marks(rival, arrangement) if rival else ""),
+            rival=other.value,
+            tested=tested,
+            noise_floor=None if claim.x else noise_floor([subject], claim.metric),
+            published=next(published, None),
+            verdict=verdict,
+            remark="; ".join(filter(None, [remark, *(f"{name} was not run" for name in absent)])),
         )
-        if case.tested.seeds or subject.problems or not math.isnan(case.measured):
-            cases.append(case)
+        cases.append(case)
     if not cases:
         return Finding(runs.study.name, claim, [], [runs.why_empty(claim)])
     return Finding(runs.study.name, claim, cases, wording.small_print(arrangement))
 
 
-def _case(
-    claim: Claim,
-    key: dict[str, Any],
-    subject: Cell,
-    rival: Cell | None,
-    rival_name: str,
-    absent: Sequence[dict[str, Any]],
-) -> Case:
-    own, theirs = subject.values(claim.metric), math.nan
-    if rival:
-        own, other = paired(own, rival.values(claim.metric))
-        tested = ratio_of(own, other) if claim.test == "ratio_at_most" else mean_of(own - other)
-        theirs = mean_of(other).value
-        rival_name += wording.traits(rival)
-    elif claim.x:
-        tested = mean_of(subject.exponents(claim.metric, claim.x, claim.fit_from))
-    else:
-        tested = mean_of(own)
-
-    verdict, remark = _verdict(claim, tested)
-    if claim.metric in GAPS and subject.collapsed:
-        verdict, remark = "inconclusive" if claim.paper else "missed", "a constant predictor"
-    elif claim.metric in GAPS and rival and rival.collapsed:
-        verdict, remark = "inconclusive", "the rival is a constant predictor"
-    lacking = (f"{wording.describe_all(c)} was not run" for c in absent)
-    published = (p for p in claim.published if all(a.matches(p.where) for a in subject.arms))
-    return Case(
-        key=key,
-        subject=subject,
-        measured=mean_of(own).value,
-        rival_name=rival_name,
-        rival=theirs,
-        tested=tested,
-        noise_floor=None if claim.x else noise_floor([subject], claim.metric),
-        published=next(published, None),
-        verdict=verdict,
-        remark="; ".join(filter(None, [remark, *lacking])),
-    )
+def quantity_of(claim: Claim) -> str:
+    """Name what the claim's test is made on."""
+    if claim.against:
+        return "Ratio" if claim.test == "ratio_at_most" else "Difference"
+    return "Exponent" if claim.x else wording.heading(claim.metric)
 
 
 def bound_of(claim: Claim) -> tuple[str, float]:
@@ -148,7 +131,23 @@ def bound_of(claim: Claim) -> tuple[str, float]:
             return "≤", value
 
 
-def _verdict(claim: Claim, tested: Estimate) -> tuple[str, str]:
+def _measure(
+    claim: Claim, subject: Cell, rival: Cell | None
+) -> tuple[Estimate, Estimate, Estimate]:
+    """Return the subject's mean, the rival's, and the quantity that the test is made on."""
+    own = subject.values(claim.metric)
+    if rival:
+        own, other = paired(own, rival.values(claim.metric))
+        tested = ratio_of(own, other) if claim.test == "ratio_at_most" else mean_of(own - other)
+        return mean_of(own), mean_of(other), tested
+    if claim.x:
+        slopes = subject.exponents(claim.metric, claim.x, claim.fit_from)
+        return mean_of(own), Estimate(), mean_of(slopes)
+    return mean_of(own), Estimate(), mean_of(own)
+
+
+def _verdict(claim: Claim, tested: Estimate, subject: Cell, rival: Cell | None) -> tuple[str, str]:
+    """Return the verdict and a remark on it."""
     relation, bound = bound_of(claim)
 
     def holds(value: float) -> bool:
@@ -156,6 +155,10 @@ def _verdict(claim: Claim, tested: Estimate) -> tuple[str, str]:
 
     if not tested.seeds:
         return "inconclusive", "no seed gave a value"
+    if claim.metric in GAPS and subject.collapsed:
+        return "inconclusive" if claim.paper else "missed", "a constant predictor"
+    if claim.metric in GAPS and rival and rival.collapsed:
+        return "inconclusive", "the rival is a constant predictor"
     ends = {holds(tested.low), holds(tested.high)} if tested.seeds > 1 else {True, False}
     if claim.paper is None:
         doubt = "within noise" if tested.seeds > 1 else "one seed"

@@ -130,7 +130,7 @@ class Figure(Selection):
     fit_from: float = 0
     """The least `x` that an exponent is fitted to."""
     labels: dict[str, str] = {}
-    """Wording for columns, as `{regret = "Regret in the objective"}`."""
+    """Wording for columns, panels and lines, as `{hidden = "Share", "epochs = 1" = "online"}`."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -46,13 +46,18 @@ def _sheet(grid: Grid, name: str, origin: str) -> Sheet:
         if (column, metric) in filled
     ]
 
-    def line(row: Place) -> list[Entry]:
-        figures = [entries.get((row + column, metric)) for column, metric in columns]
-        return _line([Entry(wording.plain(value)) for value in row[by_panel:]], figures)
+    def lines(rows: list[Place]) -> Iterator[list[Entry]]:
+        for above, row in zip([None, *rows], rows, strict=False):
+            # An outer label is written once, not on each of its rows.
+            labels = [
+                Entry("" if above and above[:end] == row[:end] else wording.plain(row[end - 1]))
+                for end in range(by_panel + 1, by_row + 1)
+            ]
+            yield _line(labels, [entries.get((row + column, m)) for column, m in columns], grid)
 
     rows = sorted({place[:by_row] for place, _ in entries}, key=order(grid.keys[:by_row]))
     blocks = [
-        Block(wording.describe(grid.panels, panel), [line(row) for row in members])
+        Block(wording.describe(grid.panels, panel), list(lines(members)))
         for panel, members in grouped(rows, lambda row: row[:by_panel]).items()
     ]
     headings = [("", wording.heading(column)) for column in grid.rows]
@@ -62,17 +67,15 @@ def _sheet(grid: Grid, name: str, origin: str) -> Sheet:
     return Sheet(name, table.title, origin, headings, len(grid.rows), blocks, notes, grid.data())
 
 
-def _line(labels: list[Entry], figures: Sequence[Entry | None]) -> list[Entry]:
-    """Return a row. A mark that all its figures bear is moved to its name."""
-    present = [entry for entry in figures if entry]
+def _line(labels: list[Entry], figures: Sequence[Entry | None], grid: Grid) -> list[Entry]:
+    """Return a row. A mark that all its figures bear moves to the method, if that ends its name."""
     shared = [
         mark
         for mark in (wording.ORACLE, wording.BLIND, wording.CONSTANT)
-        if labels and all(mark in entry.marks for entry in present)
+        if grid.rows[-1:] == ["method"] and all(mark in entry.marks for entry in figures if entry)
     ]
     if shared:
-        named = max(index for index, label in enumerate(labels) if label.text or not index)
-        labels[named] = replace(labels[named], marks="".join(shared))
+        labels[-1] = replace(labels[-1], marks="".join(shared))
     unmarked = str.maketrans("", "", "".join(shared))
     empty = Entry("" if Entry(_FLOOR) in labels else wording.EMPTY)
     return [
@@ -87,7 +90,7 @@ def _entry(grid: Grid, place: Place, metric: str) -> Entry:
     return Entry(
         text=wording.number(estimate.value, signed=show == "difference"),
         spread=wording.interval(estimate) if show == "ratio" else wording.half_width(estimate),
-        marks=wording.marks(cell) + lost,
+        marks=wording.marks(cell, grid.arrangement) + lost,
         bold=(place, metric) in grid.best,
     )
 

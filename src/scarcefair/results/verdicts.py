@@ -5,8 +5,7 @@ from typing import Any
 
 from scarcefair.results import wording
 from scarcefair.results.cells import grouped
-from scarcefair.results.claims import Case, Finding, bound_of
-from scarcefair.results.layout import Claim
+from scarcefair.results.claims import Case, Finding, bound_of, quantity_of
 from scarcefair.results.sheet import Block, Entry, Sheet
 from scarcefair.results.view import Header
 
@@ -22,10 +21,10 @@ HOW_TO_READ = (
 def overview_sheet(findings: Sequence[Finding], origin: str) -> Sheet:
     """Return a row for each claim, under its paper."""
     blocks = [
-        Block(source, [[Entry(f.claim.text), Entry(f.verdict), Entry(f.tally)] for f in members])
+        Block(source, [[Entry(f.claim.text), Entry(f.verdict), Entry(f.gist)] for f in members])
         for source, members in by_source(findings).items()
     ]
-    headings = [("", "Claim"), ("", "Verdict"), ("", "Cases")]
+    headings = [("", "Claim"), ("", "Verdict"), ("", "Evidence")]
     data = [datum for finding in findings for datum in _data(finding)]
     return Sheet("claims", "Claims", origin, headings, 3, blocks, [HOW_TO_READ], data)
 
@@ -44,15 +43,13 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
 
     def tested(case: Case) -> Entry:
         value = wording.number(case.tested.value, signed=signed)
-        return Entry(
-            value, wording.interval(case.tested, signed=signed), wording.marks(case.subject)
-        )
+        return Entry(value, wording.interval(case.tested, signed=signed), case.marks)
 
     fields: dict[tuple[str, str], Callable[[Case], Entry]] = {
         ("", "Case"): lambda c: Entry(wording.describe_all(c.key) or "pooled"),
         ("", "Verdict"): lambda c: Entry(c.verdict, c.remark and f"({c.remark})"),
         ("", "Rival"): lambda c: Entry(c.rival_name),
-        (claimed, _tested_heading(claim)): tested,
+        (claimed, f"Exponent in {claim.x}" if claim.x else quantity_of(claim)): tested,
         (f"Measured {metric}", "Own"): lambda c: _number(c.measured if claim.against else None),
         (f"Measured {metric}", "Rival's"): lambda c: _number(c.rival if claim.against else None),
         ("Published", "Own"): lambda c: _quoted(c.published.value if c.published else None),
@@ -66,7 +63,7 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
         [entry if entry.text else Entry(wording.EMPTY) for entry in row]
         for row in zip(*columns.values(), strict=True)
     ]
-    marks = wording.legend(wording.marks(case.subject) + case.rival_name for case in cases)
+    marks = wording.legend(case.marks + case.rival_name for case in cases)
     arms = [arm for case in cases for arm in case.subject.arms]
     return Sheet(
         name=finding.study,
@@ -77,14 +74,6 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
         blocks=[Block("", rows)],
         notes=[*marks, *finding.notes],
     )
-
-
-def _tested_heading(claim: Claim) -> str:
-    if claim.x:
-        return f"Exponent of {claim.metric} in {claim.x}"
-    if claim.against:
-        return "Ratio" if claim.test == "ratio_at_most" else "Difference"
-    return wording.heading(claim.metric)
 
 
 def _number(value: float | None) -> Entry:

@@ -13,7 +13,7 @@ from scarcefair.results.statistics import Estimate
 from scarcefair.results.view import Header
 
 EMPTY = "—"
-ORACLE, BLIND, CONSTANT, LOST = "†", "°", "‡", "*"
+ORACLE, BLIND, CONSTANT, LOST = "†", "§", "‡", "*"
 
 MARKS = {
     ORACLE: "An oracle: it reads hidden labels.",
@@ -38,8 +38,8 @@ _MOST_REASONS = 4
 
 
 def heading(column: str) -> str:
-    words = column.rpartition(".")[2].removesuffix("_name").replace("_", " ")
-    return _HEADINGS.get(column, words[:1].upper() + words[1:])
+    words = _short(column.removesuffix("_name"))
+    return _HEADINGS.get(column, (words[:1].upper() + words[1:]).replace("Eod ", "EOd "))
 
 
 def plain(value: Any) -> str:
@@ -80,12 +80,14 @@ def interval(estimate: Estimate, *, signed: bool = False) -> str:
     return "" if math.isnan(estimate.low) else f"[{', '.join(ends)}]"
 
 
-def traits(cell: Cell) -> str:
-    return ORACLE * cell.any("oracle") + BLIND * cell.any("blind")
+def traits(cell: Cell, among: Arrangement | None = None) -> str:
+    """Return a cell's marks as an oracle, and as blind unless all that it stands among are."""
+    is_blind = cell.any("blind") and not (among and among.all_blind)
+    return ORACLE * cell.any("oracle") + BLIND * is_blind
 
 
-def marks(cell: Cell) -> str:
-    return traits(cell) + CONSTANT * (cell.constant_share > 0)
+def marks(cell: Cell, among: Arrangement | None = None) -> str:
+    return traits(cell, among) + CONSTANT * (cell.constant_share > 0)
 
 
 def legend(texts: Iterable[str]) -> list[str]:
@@ -102,6 +104,7 @@ def small_print(arrangement: Arrangement) -> list[str]:
     )
     settings = "; ".join(arrangement.unshown())
     lines = [
+        "All of these predict without the group." * arrangement.all_blind,
         pooled and f"Averaged within each seed over {pooled}.",
         settings and f"Settings: {settings}.",
     ]
@@ -142,4 +145,4 @@ def _decimals(value: float) -> int:
 
 
 def _short(column: str) -> str:
-    return column.rpartition(".")[2]
+    return column.rpartition(".")[2].replace("_", " ")
