@@ -105,7 +105,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Fit the estimator and the rule. Only a frozen estimator can do without y."""
         goal = Goal(self.criterion, self.tolerance, self.randomized)
-        X = self._checked(X, reset=True)
+        X, y = self._checked(X, reset=True), None if y is None else as_rows(y)
         base = new_base(self.estimator, X, self.random_state)
         check_aligned(X=X, y=y, sensitive_features=sensitive_features)
         label, self._outcomes = encode_targets(base, y, X.shape[0], self.pos_label)
@@ -201,4 +201,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         return select_groups(X, self.sensitive, sensitive_features), argument
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
-        return validate_data(self, as_rows(X), reset=reset, skip_check_array=True)
+        X = as_rows(X)
+        if not reset and X.ndim == 1 and hasattr(self, "n_features_in_"):
+            raise InputError("X is one-dimensional. Reshape your data into rows, as in fit.")
+        return validate_data(self, X, reset=reset, skip_check_array=True)

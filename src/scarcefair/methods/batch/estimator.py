@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from scarcefair.arrays import Bools, Floats, Ints
+from scarcefair.errors import UnusableDataError
 from scarcefair.inputs import GroupNames
 from scarcefair.methods.batch.curves import Curve
 from scarcefair.methods.batch.thresholds import Goal, Thresholds, best_thresholds
@@ -51,6 +52,12 @@ class FairEstimator(BaseEstimator):  # type: ignore[misc]
         return moved
 
     def _adopt_thresholds(self, rule: Thresholds, goal: Goal, curves: list[Curve]) -> None:
+        flat = [name for name, c in zip(self.groups_, curves, strict=True) if len(c.rows) == 2]
+        if goal.criterion == "equalized_odds" and 0 < len(flat) < len(curves):
+            raise UnusableDataError(
+                f"Group {flat[0]!r} has one distinct score, so only a rule that ignores the scores "
+                "can equalise odds. Merge it with another group, or choose another criterion."
+            )
         kept = [curve.thinned(KEPT_CUTS) for curve in curves]
         self._adopt(rule, goal, partial(best_thresholds, kept))
 
