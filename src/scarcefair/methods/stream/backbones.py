@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.errors import InputError, unknown_name
+from scarcefair.methods.stream.columns import Gradient, weight_gradient
 from scarcefair.methods.stream.risks import Term
-from scarcefair.methods.stream.weights import ALL, Gradient, Index, Weights, used_columns
+from scarcefair.methods.stream.weights import Weights
 from scarcefair.spec import Settings, Spec
 
 BACKBONES: dict[str, Settings] = {"linear": {}, "mlp": {"depth": 2, "width": 128}}
@@ -18,7 +18,6 @@ _DAMPING = 0.3
 """Keeps a word that is seen once or twice from earning as large a weight as a common one."""
 _MLP_DAMPING = 0.01
 
-Reader = Callable[[Weights, Index], Floats]
 Observer = Callable[[Floats], Term]
 """Is shown the scores given before learning, and returns the objective to step down."""
 
@@ -49,9 +48,10 @@ class RowNorm:
         self._n_rows = 0
 
     def add(self, X: Matrix) -> None:
-        entries = X.ravel("K") if isinstance(X, np.ndarray) else X.data
-        self._sum += float(entries @ entries)
-        self._n_rows += X.shape[0]
+        n_rows = min(X.shape[0], 64)  # a sample of each round is enough
+        entries = X[:n_rows] if isinstance(X, np.ndarray) else X.data[: X.indptr[n_rows]]
+        self._sum += float(np.vdot(entries, entries))
+        self._n_rows += n_rows
         self.value = math.sqrt(self._sum / self._n_rows) or 1.0
 
 
@@ -61,77 +61,54 @@ class Linear:
     alpha = np.ones(1)
 
     def __init__(self, n_features: int, optimizer: str, l2: float) -> None:
-        self._coef = Weights(np.zeros(n_features), optimizer, l2=l2)
+        self._coef = Weights(np.zeros(n_features), optimizer, damping=_DAMPING, l2=l2)
         self._intercept = Weights(np.zeros(1), optimizer, damping=_DAMPING)
         self._norm = RowNorm()
         self.weights = [self._coef, self._intercept]
 
     @property
     def coef(self) -> Floats:
-        return self._coef.average().copy()
+        return self._coef.read(averaged=True).copy()
 
     @property
     def intercept(self) -> float:
-        return float(self._intercept.average()[0])
+        return float(self._intercept.read(0, averaged=True))
 
     def scores(self, X: Matrix) -> Floats:
-        columns, X = used_columns(X, np.float64)
-        scores: Floats = X @ self._coef.average(columns) + self._intercept.average()
-        return scores
+        return self._coef.applied_to(X, averaged=True) + self.intercept
 
     def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
         """Return the objective, the heads' scores, and a gradient for each of `weights`."""
-        columns, X = used_columns(X, np.float64)
-        coef, intercept = self._coef.read(columns), self._intercept.read()
-        scores = X @ coef + intercept
+        if isinstance(X, np.ndarray):
+            X = X.astype(np.float64, copy=False)
+        scores = self._coef.applied_to(X) + self._intercept.read(0)
         objective = observe(scores)
         slopes = objective.slopes(scores)
-        gradients = [
-            Gradient(X.T @ slopes, coef, columns),
-            Gradient(slopes.sum(keepdims=True), intercept, ALL),
-        ]
-        return objective, scores[None], gradients
+        return objective, scores[None], [weight_gradient(X, slopes), Gradient(slopes.sum(), 0)]
 
     def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
-        *_, gradients = self.backward(X, observe)
+        _, scores, (of_coef, of_intercept) = self.backward(X, observe)
         self._norm.add(X)
         self._coef.pace = 1 / self._norm.value
         self._coef.damping = _DAMPING * self._norm.value**2
-        for weights, gradient in zip(self.weights, gradients, strict=True):
-            weights.step(gradient, X.shape[0], step, kept)
+        self._coef.step(of_coef, scores.size, step, kept)
+        self._intercept.step(of_intercept, scores.size, step, kept)
 
 
 class _Layer:
     def __init__(self, values: Floats, optimizer: str, l2: float, pace: float) -> None:
-        self.matrix = Weights(values, optimizer, l2=l2, pace=pace, damping=_MLP_DAMPING)
-        self.bias = Weights(
-            np.zeros(values.shape[1], dtype=values.dtype),
-            optimizer,
-            pace=pace,
-            damping=_MLP_DAMPING,
-        )
+        self.matrix = Weights(values, optimizer, damping=_MLP_DAMPING, l2=l2, pace=pace)
+        self.bias = Weights(np.zeros_like(values[0]), optimizer, damping=_MLP_DAMPING, pace=pace)
 
-    def forward(self, inputs: Matrix, read: Reader, index: Index = ALL) -> "_Pass":
-        matrix, bias = read(self.matrix, index), read(self.bias, ALL)
-        outputs = inputs @ matrix
-        outputs += bias
-        return _Pass(inputs, index, matrix, bias, outputs)
+    def forward(self, inputs: Matrix, averaged: bool) -> Floats:
+        outputs = self.matrix.applied_to(inputs, averaged=averaged)
+        outputs += self.bias.read(averaged=averaged)
+        return outputs
 
 
-class _Pass(NamedTuple):
-    """What one layer read and computed, kept for the way back."""
-
-    inputs: Matrix
-    at: Index
-    matrix: Floats
-    bias: Floats
-    outputs: Floats
-
-    def gradients(self, slopes: Floats) -> list[Gradient]:
-        return [
-            Gradient(self.inputs.T @ slopes, self.matrix, self.at),
-            Gradient(np.ones(len(slopes), dtype=slopes.dtype) @ slopes, self.bias, ALL),
-        ]
+def _layer_gradients(inputs: Matrix, slopes: Floats) -> list[Gradient]:
+    # A product with ones sums the rows several times faster than `sum` does.
+    return [weight_gradient(inputs, slopes), Gradient(np.ones(len(slopes), np.float32) @ slopes)]
 
 
 class HedgeMLP:
@@ -167,22 +144,26 @@ class HedgeMLP:
         self.weights = [w for pair in self._levels for one in pair for w in (one.matrix, one.bias)]
 
     def scores(self, X: Matrix) -> Floats:
-        return self.alpha @ self._forward(X, Weights.average)[1]
+        # In blocks, so that the activations of a large X are never all held at once.
+        blocks = (X[start : start + 4096] for start in range(0, X.shape[0] or 1, 4096))
+        return np.concatenate([self.alpha @ self._forward(x, averaged=True)[1] for x in blocks])
 
     def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
         """Return the objective, the heads' scores, and a gradient for each of `weights`."""
-        passes, heads = self._forward(X, Weights.read)
+        activations, heads = self._forward(X, averaged=False)
         objective = observe(self.alpha @ heads)
         head_slopes = (self.alpha[:, None] * objective.slopes(heads)).astype(np.float32)[..., None]
         gradients: list[Gradient] = []
         from_above = None
-        for level, (hidden, head) in reversed(list(enumerate(passes))):
-            slopes = head_slopes[level] * head.matrix.T
+        for level, (layer, head) in reversed(list(enumerate(self._levels))):
+            inputs, outputs = activations[level : level + 2]
+            slopes = head_slopes[level] * head.matrix.read().T
             if from_above is not None:
                 slopes += from_above
-            slopes *= hidden.outputs > 0
-            from_above = slopes @ hidden.matrix.T if level else None
-            gradients[:0] = hidden.gradients(slopes) + head.gradients(head_slopes[level])
+            slopes *= outputs > 0
+            from_above = slopes @ layer.matrix.read().T if level else None
+            gradients[:0] = _layer_gradients(outputs, head_slopes[level])
+            gradients[:0] = _layer_gradients(inputs, slopes)
         return objective, heads, gradients
 
     def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
@@ -195,12 +176,11 @@ class HedgeMLP:
         alpha = np.maximum(alpha / alpha.sum(), 0.2 / len(alpha))
         self.alpha = alpha / alpha.sum()
 
-    def _forward(self, X: Matrix, read: Reader) -> tuple[list[tuple[_Pass, _Pass]], Floats]:
-        index, X = used_columns(X, np.float32)
-        inputs = X * np.float32(1 / self._norm.value)
-        passes = []
-        for layer, head in self._levels:
-            hidden = layer.forward(inputs, read, index)
-            index, inputs = ALL, np.maximum(hidden.outputs, 0, out=hidden.outputs)
-            passes.append((hidden, head.forward(inputs, read)))
-        return passes, np.array([head.outputs[:, 0] for _, head in passes], dtype=np.float64)
+    def _forward(self, X: Matrix, *, averaged: bool) -> tuple[list[Matrix], Floats]:
+        activations = [X.astype(np.float32, copy=False) * np.float32(1 / self._norm.value)]
+        heads = np.empty((len(self._levels), X.shape[0]))
+        for level, (layer, head) in enumerate(self._levels):
+            outputs = layer.forward(activations[-1], averaged)
+            activations.append(np.maximum(outputs, 0, out=outputs))
+            heads[level] = head.forward(outputs, averaged)[:, 0]
+        return activations, heads

@@ -38,7 +38,7 @@ class BatchProblem:
             value += weights.l2 / 2 * np.vdot(part, part)
             slope += weights.l2 * part
         _, heads, gradients = backbone.backward(self._X, lambda _: self.objective)
-        for slope, (summed, _, at) in zip(self._parts(gradient), gradients, strict=True):
+        for slope, (summed, at) in zip(self._parts(gradient), gradients, strict=True):
             slope[at] += summed / self._X.shape[0]
         return float(value + backbone.alpha @ self.objective.value(heads)), gradient
 

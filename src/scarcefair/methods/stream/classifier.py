@@ -63,7 +63,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Or a hedge-backpropagation network: "mlp", "mlp(depth=4, width=64)".
     risk : {"upu", "nnpu", "likelihood"}, default="upu"
     loss : {"double_hinge", "logistic", "squared", "sigmoid"}, default="double_hinge"
-        The likelihood of the flags needs "logistic".
+        The loss inside uPU and nnPU. The likelihood of the flags is a loss of its own.
     optimizer : {"adagrad", "sgd"}, default="adagrad"
         "sgd" takes steps of `step` / sqrt(t).
     step : float, default=1
@@ -266,10 +266,10 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _prior_of(self, groups: tuple[Hashable, ...]) -> Prior | None:
         prior: Any = self.prior
+        if prior is None or isinstance(prior, (float, int, np.number)):
+            return prior  # type: ignore[return-value]
         if not isinstance(prior, Mapping | pd.Series):
-            if isinstance(prior, list | tuple | np.ndarray):
-                raise InputError(f"Give priors by group, as {{group: prior}}, not as {prior!r}.")
-            return prior  # type: ignore[no-any-return]
+            raise InputError(f"prior must be a number, a {{group: prior}} or None, not {prior!r}.")
         if absent := [group for group in groups if group not in prior]:
             raise InputError(f"prior has no entry for the group(s) {absent}.")
         return tuple(prior[group] for group in groups)

@@ -23,6 +23,7 @@ _MIN_CELL = 10
 """A cell with fewer rows than this has no rate worth acting on."""
 _WORSE = np.array([1.0, -1.0])
 """A rising FPR and a falling TPR are what the penalty resists."""
+_BOTH = np.ones((2, 2))
 _SUMMARIES = np.stack([np.ones(N_BINS), CENTRES > 0, expit(CENTRES)], axis=1)
 
 
@@ -101,8 +102,8 @@ class Fairness:
 
     def refresh(self, flag_rate: Floats) -> None:
         """Read the cells' shares, the gaps' signs and the worsened rates from the histogram."""
-        cells = by_label(self.histogram.counts @ _SUMMARIES, flag_rate)
-        sizes, accepted, smoothed = cells.transpose(2, 0, 1)
+        summaries = by_label(self.histogram.counts @ _SUMMARIES, flag_rate)
+        sizes, accepted, smoothed = summaries.transpose(2, 0, 1)
         if self.sign is not None:
             # Rates that rise or fall with the group's code pin the branch.
             accepted = sizes * self.sign * np.arange(len(sizes))[:, None]
@@ -110,31 +111,30 @@ class Fairness:
         is_parity = self.criterion == "demographic_parity"
         # Dividing by a running share, and not by the round's own total, keeps the mean unbiased.
         per_row = sizes.sum() / np.maximum(_pooled(sizes) if is_parity else sizes, _MIN_CELL)
-        self._high = self.strength * per_row * (signs > 0)
-        self._low = self.strength * per_row * (signs < 0)
+        cells = [self.strength * per_row * (signs > 0), self.strength * per_row * (signs < 0)]
         self._gap_offset = self.strength * np.count_nonzero(signs) / (4 if is_parity else 2)
         if self.penalty:
-            rates = np.clip(smoothed / np.maximum(sizes, _MIN_CELL), 0, 1)
+            rates = (smoothed / np.maximum(sizes, _MIN_CELL)).clip(0, 1)
             badness = np.where(sizes >= _MIN_CELL, _WORSE * rates, np.inf)
             self._best = np.minimum(self._best, badness)
             is_worse = (badness > self._best) & (sizes >= _MIN_CELL)
             per_row = sizes.sum() / np.maximum(sizes, _MIN_CELL)
-            self._resisted = self.penalty * per_row * _WORSE * is_worse
+            cells.append(self.penalty * per_row * _WORSE * is_worse)
             self._penalty_offset = self.penalty * self._best[is_worse].sum()
+        # An unflagged row is in the negative cell alone. A flagged one is 1 / c in the positive.
+        weights = np.array(cells)
+        weights[..., 1] = weights[..., 0] + (weights[..., 1] - weights[..., 0]) / flag_rate
+        self._weights = weights.reshape(len(cells), -1)
 
-    def terms(self, flagged: Bools, group: Ints, flag_rate: Floats) -> list[Term]:
+    def terms(self, flagged: Bools, group: Ints) -> list[Term]:
         """Return the terms on these rows, as of the last refresh."""
-        positive = flagged / flag_rate[group]
-
-        def spread(cells: Floats) -> Floats:
-            return cells[:, 0][group] + positive * (cells[:, 1] - cells[:, 0])[group]
-
-        terms: list[Term] = [GapBound(spread(self._high), spread(self._low), self._gap_offset)]
+        weights = self._weights.take(2 * group + flagged, axis=1)
+        terms: list[Term] = [GapBound(weights[0], weights[1], self._gap_offset)]
         if self.penalty:
-            terms.append(RatePenalty(spread(self._resisted), self._penalty_offset))
+            terms.append(RatePenalty(weights[2], self._penalty_offset))
         return terms
 
 
 def _pooled(cells: Floats | Bools) -> Floats:
     """Give both of a group's cells their sum."""
-    return cells @ np.ones((2, 2))
+    return cells @ _BOTH

@@ -79,7 +79,7 @@ class StreamEncoder:
             raise InputError(f"X is empty: its shape is {table.shape}.")
         numbers = table.drop(columns=list(self._slots)) if self._slots else table
         try:
-            return numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+            return numbers.to_numpy(dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"A column that held numbers in the first round: {error}") from None
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from scarcefair.arrays import Bools
@@ -29,6 +30,8 @@ def flag_classes(y: Any, classes: Any, pos_label: Any) -> NDArray[Any]:
 
 
 def read_flags(y: Any, classes: NDArray[Any]) -> Bools:
+    if isinstance(y, pd.Series) and y.dtype == classes.dtype:
+        y = y.to_numpy()
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype == classes.dtype:
         flagged: Bools = y == classes[1]
         if np.count_nonzero(flagged) + np.count_nonzero(y == classes[0]) == len(y):

@@ -13,7 +13,7 @@ from scarcefair.methods.stream.backbones import build_backbone
 from scarcefair.methods.stream.fairness import Fairness
 from scarcefair.methods.stream.histogram import Histogram
 from scarcefair.methods.stream.prior import FlagCounts
-from scarcefair.methods.stream.rates import Prior, flag_rates
+from scarcefair.methods.stream.rates import Prior, count_flags, flag_rates
 from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.risks import (
     LOSSES,
@@ -21,7 +21,7 @@ from scarcefair.methods.stream.risks import (
     NonNegativeRisk,
     RunningNegativeRisk,
     Term,
-    WeightedRisk,
+    UnbiasedRisk,
 )
 
 _DIVERGED = 1e6
@@ -119,9 +119,8 @@ class PULearner:
         """
         flag_rate = self.flag_rate
         if self.flags.prior is not None:
-            n_flagged = np.bincount(rows.group, rows.flagged, len(flag_rate))
-            n_rows = np.bincount(rows.group, minlength=len(flag_rate)).astype(float)
-            flag_rate = flag_rates(n_flagged, n_rows, self.flags.prior)
+            by_flag = count_flags(rows.flagged, rows.group, len(flag_rate))
+            flag_rate = flag_rates(by_flag, self.flags.prior)
         terms = [self._risk(rows, flag_rate, None)]
         if (fairness := copy.deepcopy(self._fairness)) is not None:
             scores = self.decision_function(rows.X) if signs_from is None else signs_from
@@ -129,7 +128,7 @@ class PULearner:
             fairness.histogram.counts[:] = 0
             fairness.histogram.add(scores, flagged, rows.group)
             fairness.refresh(flag_rate)
-            terms += fairness.terms(flagged, rows.group, flag_rate)
+            terms += fairness.terms(flagged, rows.group)
         return Objective(terms)
 
     def _step(self, rows: Round, are_new: bool) -> None:
@@ -142,7 +141,7 @@ class PULearner:
     def _observe(self, rows: Round, scores: Floats, are_new: bool) -> Term:
         """Update the running statistics with scores given before learning."""
         self._checked(scores)
-        if are_new:
+        if are_new and (self.recipe.average or self.flags.prior is None):
             self.histogram.add(scores, rows.flagged, rows.group)
         self.n_rows += len(scores)
         # Running statistics barely move until the stream has grown, so reading them can wait.
@@ -155,7 +154,7 @@ class PULearner:
             self._fairness.histogram.add(scores, flagged, rows.group)
             if is_due:
                 self._fairness.refresh(flag_rate)
-            terms += self._fairness.terms(flagged, rows.group, flag_rate)
+            terms += self._fairness.terms(flagged, rows.group)
         return Objective(terms)
 
     def _refresh(self) -> None:
@@ -168,7 +167,7 @@ class PULearner:
             return FlagLikelihood(flagged, flag_rate[rows.group])
         loss, positive = LOSSES[self.recipe.loss], flagged / flag_rate[rows.group]
         if self.recipe.risk == "upu":
-            return WeightedRisk(loss, positive, 1 - positive)
+            return UnbiasedRisk(loss, positive)
         if round_scores is None:
             return NonNegativeRisk(loss, positive)
         return self._negative_risk.risk(loss, positive, round_scores)
@@ -185,7 +184,7 @@ class PULearner:
 
 def _step_rows(n_seen: int) -> int:
     """Return the rows for one step: few at first, while every step teaches much."""
-    return min(max(n_seen // 16, 16), 1024)
+    return min(max(n_seen // 8, 16), 1024)
 
 
 def take(rows: Round, at: Ints | slice) -> Round:

@@ -6,7 +6,7 @@ import numpy as np
 
 from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError
-from scarcefair.methods.stream.rates import Prior, flag_rates
+from scarcefair.methods.stream.rates import Prior, count_flags, flag_rates
 
 _TOO_SURPRISING = math.log(1e7)
 
@@ -24,8 +24,7 @@ class FlagCounts:
 
     def add(self, flagged: Bools, group: Ints) -> None:
         """Count a round, or refuse it if the prior cannot account for so many flags."""
-        counted = np.bincount(2 * group + flagged, minlength=self.by_flag.size)
-        by_flag = self.by_flag + counted.reshape(-1, 2)
+        by_flag = self.by_flag + count_flags(flagged, group, len(self.by_flag))
         if isinstance(self.prior, float):
             _refuse_too_many_flags(*by_flag.sum(axis=0).tolist(), self.prior)
         elif self.prior is not None:
@@ -37,7 +36,7 @@ class FlagCounts:
         """Return each group's flag rate, from the prior or else from the histogram's counts."""
         if self.prior is None:
             return np.full(len(self.by_flag), best_bin_flag_rate(histogram.sum(axis=0)))
-        return flag_rates(self.by_flag[:, 1], self.by_flag.sum(axis=1), self.prior)
+        return flag_rates(self.by_flag, self.prior)
 
     def positive_share(self, flag_rate: Floats) -> float:
         return min(1.0, float((self.by_flag[:, 1] / flag_rate).sum() / max(self.by_flag.sum(), 1)))

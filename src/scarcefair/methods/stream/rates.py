@@ -1,6 +1,7 @@
 """Confusion counts without labels. A flagged row stands for 1 / c positives, c the flag rate."""
 
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +13,31 @@ Prior = float | Sequence[float]
 """P(y = 1), overall or for each group."""
 
 
-def flag_rates(n_flagged: Floats, n_rows: Floats, prior: Prior) -> Floats:
-    """Return c = P(flag | y = 1) for each group. One prior for all means one rate for all."""
-    if np.ndim(prior) == 0:
-        n_flagged, n_rows = np.full(len(n_rows), n_flagged.sum()), n_rows.sum()
+def count_flags(flagged: Bools, group: Ints, n_groups: int) -> Floats:
+    """Count rows by group and flag."""
+    cells = np.bincount(2 * group + flagged, minlength=2 * n_groups)
+    return cells.reshape(n_groups, 2).astype(np.float64)
+
+
+def flag_rates(by_flag: Floats, prior: Prior) -> Floats:
+    """Return c = P(flag | y = 1) by group, from group x flag counts. One prior gives one rate."""
+    if isinstance(prior, Real):
+        return np.full(len(by_flag), _flag_rate(*by_flag.sum(axis=0).tolist(), float(prior)))
+    pairs = zip(by_flag.tolist(), prior, strict=True)  # type: ignore[arg-type]
+    return np.array([_flag_rate(*counts, share) for counts, share in pairs])
+
+
+def _flag_rate(n_unflagged: float, n_flagged: float, prior: float) -> float:
     # Before the first flag any rate gives the same counts, so long as it is not zero.
-    n_flagged = np.maximum(n_flagged, 0.5)
-    rates: Floats = n_flagged / np.maximum(n_rows * np.asarray(prior), n_flagged)
-    return rates
+    return n_flagged / max((n_unflagged + n_flagged) * prior, n_flagged) if n_flagged else 1.0
 
 
 def by_label(by_flag: Floats, flag_rate: Floats) -> Floats:
     """Turn group x flag x anything counts into unbiased group x label x anything counts."""
-    positives = by_flag[:, 1] / flag_rate[:, None]
-    return np.stack([by_flag.sum(axis=1) - positives, positives], axis=1)
+    counts = by_flag.copy()
+    counts[:, 1] /= flag_rate[:, None]
+    counts[:, 0] += by_flag[:, 1] - counts[:, 1]
+    return counts
 
 
 def estimated_counts(
@@ -44,5 +56,4 @@ def estimated_counts(
             [0., 2.]]])
     """
     by_flag = confusion_counts(flagged.astype(np.intp), np.asarray(decisions), group, n_groups)
-    totals = by_flag.sum(axis=2)
-    return by_label(by_flag, flag_rates(totals[:, 1], totals.sum(axis=1), prior))
+    return by_label(by_flag, flag_rates(by_flag.sum(axis=2), prior))

@@ -54,5 +54,3 @@ class Recipe:
                 raise InputError(f"{name} must be a finite number, not below 0, but is {value!r}.")
         if not (self.step and self.memory):
             raise InputError("step and memory must be above 0.")
-        if self.risk == "likelihood" and self.loss != "logistic":
-            raise InputError(f"risk='likelihood' needs loss='logistic', not {self.loss!r}.")

@@ -25,43 +25,56 @@ class Term(Protocol):
 
 @dataclass(frozen=True)
 class Loss:
-    """A loss l(z) of the margin z, and its derivative."""
-
     value: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats]
+    """l(z), of the margin z."""
+    slope: Callable[[Floats, Floats | float], Floats]
+    """Given f and y, the derivative of y * l(f) + (1 - y) * l(-f), for any real y."""
 
 
 LOSSES = {
     "double_hinge": Loss(
         lambda z: np.maximum(-z, np.maximum(0, (1 - z) / 2)),
-        lambda z: -0.5 * (z < 1) - 0.5 * (z < -1),
+        lambda f, y: np.copysign(np.abs(f) > 1, f) / 2 + (0.5 - y),
     ),
-    "logistic": Loss(lambda z: np.logaddexp(0, -z), lambda z: -expit(-z)),
-    "squared": Loss(lambda z: (1 - z) ** 2 / 4, lambda z: (z - 1) / 2),
-    "sigmoid": Loss(lambda z: expit(-z), lambda z: -expit(z) * expit(-z)),
+    "logistic": Loss(lambda z: np.logaddexp(0, -z), lambda f, y: expit(f) - y),
+    "squared": Loss(lambda z: (1 - z) ** 2 / 4, lambda f, y: (f + 1) / 2 - y),
+    "sigmoid": Loss(lambda z: expit(-z), lambda f, y: (1 - 2 * y) * expit(f) * expit(-f)),
 }
 
 RISKS = ("upu", "nnpu", "likelihood")
 
 
 @dataclass(slots=True)
-class WeightedRisk:
-    """The mean of `positive * l(f) + negative * l(-f)`, which is R+ + R-.
+class UnbiasedRisk:
+    """R+ + R-: the mean of `positive * l(f) + (1 - positive) * l(-f)`.
 
     With `positive` = y it is the fully labeled risk. With flag / flag rate, whose expectation is
     y, it is the unbiased PU risk (du Plessis et al. 2015), however few the rows.
     """
 
     loss: Loss
-    positive: Floats | float
-    negative: Floats | float
+    positive: Floats
 
     def value(self, scores: Floats) -> Any:
-        loss = self.loss.value
-        return (self.positive * loss(scores) + self.negative * loss(-scores)).mean(axis=-1)
+        loss, positive = self.loss.value, self.positive
+        return (positive * loss(scores) + (1 - positive) * loss(-scores)).mean(axis=-1)
 
     def slopes(self, scores: Floats) -> Floats:
-        return self.positive * self.loss.slope(scores) - self.negative * self.loss.slope(-scores)
+        return self.loss.slope(scores, self.positive)
+
+
+@dataclass(slots=True)
+class NegativeRisk:
+    """The mean of `negative * l(-f)`. With `negative` = 1 - flag / flag rate it is R-."""
+
+    loss: Loss
+    negative: Floats
+
+    def value(self, scores: Floats) -> Any:
+        return (self.negative * self.loss.value(-scores)).mean(axis=-1)
+
+    def slopes(self, scores: Floats) -> Floats:
+        return self.negative * self.loss.slope(scores, 0.0)
 
 
 @dataclass(slots=True)
@@ -72,15 +85,16 @@ class NonNegativeRisk:
     positive: Floats
 
     def value(self, scores: Floats) -> Any:
-        return self._with_sign_of(scores).value(scores)
+        shortfall = np.maximum(self._correction().value(scores), 0)
+        return UnbiasedRisk(self.loss, self.positive).value(scores) + shortfall
 
     def slopes(self, scores: Floats) -> Floats:
-        return self._with_sign_of(scores).slopes(scores)
+        correction = self._correction()
+        corrected: Floats = (correction.value(scores) > 0)[..., None] * correction.slopes(scores)
+        return UnbiasedRisk(self.loss, self.positive).slopes(scores) + corrected
 
-    def _with_sign_of(self, scores: Floats) -> WeightedRisk:
-        negative = 1 - self.positive
-        is_kept = WeightedRisk(self.loss, 0.0, negative).value(scores) >= 0
-        return WeightedRisk(self.loss, self.positive, negative * is_kept[..., None])
+    def _correction(self) -> NegativeRisk:
+        return NegativeRisk(self.loss, self.positive - 1)
 
 
 class RunningNegativeRisk:
@@ -91,14 +105,12 @@ class RunningNegativeRisk:
     def __init__(self) -> None:
         self._sum = 0.0
 
-    def risk(self, loss: Loss, positive: Floats, scores: Floats) -> WeightedRisk:
+    def risk(self, loss: Loss, positive: Floats, scores: Floats) -> Term:
         """Record a round, and return what to step down: uPU, or -R- while R- is negative."""
         negative = 1 - positive
         self._sum *= max(0.0, 1 - len(scores) / self.MEMORY)
         self._sum += negative @ loss.value(-scores)
-        if self._sum >= 0:
-            return WeightedRisk(loss, positive, negative)
-        return WeightedRisk(loss, 0.0, -negative)
+        return UnbiasedRisk(loss, positive) if self._sum >= 0 else NegativeRisk(loss, -negative)
 
 
 @dataclass(slots=True)

@@ -1,0 +1,53 @@
+"""Products with a round's rows that, on sparse rows, cost their entries and not their width."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from scarcefair.arrays import Floats, Ints, Matrix
+
+Index = Ints | slice | int
+ALL = slice(None)
+
+
+class Gradient(NamedTuple):
+    """A gradient summed over rows, without the L2 penalty. It is zero except `at` these weights."""
+
+    summed: Floats
+    at: Index = ALL
+
+
+def used_columns(X: Matrix) -> tuple[Ints, Matrix]:
+    """Return the columns of a sparse X that hold an entry, and X with those alone."""
+    columns, places = _distinct(X.indices, X.shape[1])
+    return columns, sparse.csr_array((X.data, places, X.indptr), shape=(X.shape[0], len(columns)))
+
+
+def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
+    """Return X' slopes: the gradient in W, given the slopes in X W."""
+    if isinstance(X, np.ndarray):
+        return Gradient(X.T @ slopes)
+    if slopes.ndim > 1:
+        columns, X = used_columns(X)
+        return Gradient(X.T @ slopes, columns)
+    # Under a hinge most rows soon have no slope, and their entries need not be looked at.
+    rows = slopes.nonzero()[0]
+    stops = X.indptr[1:][rows]
+    lengths = stops - X.indptr[rows]
+    entries = (stops - lengths.cumsum()).repeat(lengths)
+    entries += np.arange(len(entries))
+    columns, places = _distinct(X.indices.take(entries), X.shape[1])
+    summed = np.bincount(places, slopes[rows].repeat(lengths) * X.data.take(entries))
+    return Gradient(summed.astype(np.float64, copy=False), columns)
+
+
+def _distinct(indices: Ints, width: int) -> tuple[Ints, Ints]:
+    """Do what `np.unique(return_inverse=True)` does, in no order and in linear time."""
+    indices, entries = indices.astype(np.intp), np.arange(len(indices), dtype=np.int32)
+    # Left uninitialised, so it costs nothing but the slots that are written.
+    slots = np.empty(width, dtype=np.int32)
+    slots[indices] = entries
+    distinct = indices.compress(slots.take(indices) == entries)
+    slots[distinct] = entries[: len(distinct)]
+    return distinct, slots.take(indices)
