@@ -1,12 +1,10 @@
-"""OxonFair (Delaney et al. 2024). It needs the group at prediction time.
-
-Its search grows exponentially with the groups: beyond four, expect minutes for each fit.
-"""
+"""OxonFair (Delaney et al. 2024). It needs the group at prediction time."""
 
 import numpy as np
 from oxonfair import DataDict, FairPredictor, group_metrics
 
 import scarcefair
+from scarcefair.errors import UnusableDataError
 from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
 from scarcefair.metrics.counts import gap_name
 
@@ -24,6 +22,8 @@ def both_classes(score):
 @scarcefair.postprocessor
 def oxonfair(scores, rng, *, criterion="equal_opportunity", bound=0.005):
     """OxonFair's most accurate thresholds within a bound on the gap, from out-of-fold scores."""
+    if scores.n_groups > 4:
+        raise UnusableDataError("Beyond four groups, OxonFair's grid search takes gigabytes.")
     rows, gap = scores.labeled, gap_name(criterion)
     require_cells(rows.label, rows.group, scores.n_groups, CLASSES_NEEDED[gap])
     peer = FairPredictor(None, DataDict(rows.label, both_classes(rows.score), rows.group))

@@ -138,3 +138,8 @@ def test_a_group_with_no_positive_is_unusable(name):
     rows.label[rows.group == 0] = 0
     with pytest.raises(UnusableDataError, match="Group 0 has no positive"):
         postprocess(name, rows) if name != "fairlearn_reduction" else train(name, "logistic", rows)
+
+
+def test_oxonfair_is_not_started_on_more_groups_than_it_can_search():
+    with pytest.raises(UnusableDataError, match="four groups"):
+        postprocess("oxonfair", sample(200, n_groups=5))

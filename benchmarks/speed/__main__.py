@@ -1,0 +1,42 @@
+"""Time scarcefair beside its peers. A full run rewrites the tables in docs/speed.md.
+
+Each other file in this folder is an area. It defines `measure(quick)`, which yields `Row`s.
+"""
+
+import argparse
+import os
+from importlib import import_module
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parents[1] / "docs" / "speed.md"
+
+
+def main() -> None:
+    areas = sorted(path.stem for path in HERE.glob("[!_]*.py"))
+    parser = argparse.ArgumentParser("python benchmarks/speed", description=__doc__)
+    parser.add_argument("--only", action="append", choices=areas, help="an area; may be repeated")
+    parser.add_argument("--quick", action="store_true", help="small inputs, to check that it runs")
+    options = parser.parse_args()
+
+    # Libraries read these when they are first imported, and child processes inherit them.
+    for library in ("OMP", "OPENBLAS", "MKL", "RAYON"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    from harness import page
+
+    rows = []
+    for area in options.only or areas:
+        for row in import_module(area).measure(options.quick):
+            print(page.line(row), flush=True)
+            rows.append(row)
+    if options.quick:
+        print("The targets are set for the full sizes, so these verdicts say little.")
+    elif not options.only:
+        page.write(PAGE, rows)
+        print(f"Wrote {PAGE}")
+    if wrong := [row.work for row in rows if not row.check.passed]:
+        raise SystemExit(f"The answers were not good enough in: {'; '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The rows as Markdown, with the machine and the versions that made them."""
+
+import os
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from harness.rows import Row
+
+START, END = "<!-- speed:start -->", "<!-- speed:end -->"
+COLUMNS = ("Work", "scarcefair", "Beside", "Ratio", "Answers", "Target")
+PACKAGES = (
+    "scarcefair",
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "fairlearn",
+    "oxonfair",
+    "error-parity",
+    "river",
+    "torch",
+    "sentence-transformers",
+)
+
+
+def line(row: Row) -> str:
+    answers = row.check.text if row.check.passed else f"**not good enough:** {row.check.text}"
+    cells = [row.work, row.ours, row.beside, row.ratio, answers]
+    if row.target:
+        cells.append(f"{row.target}: {'met' if row.met and row.check.passed else '**missed**'}")
+    return _cells(cells)
+
+
+def write(page: Path, rows: Sequence[Row]) -> None:
+    """Replace what stands between the page's markers."""
+    before, _, rest = page.read_text().partition(START)
+    parts = [
+        _machine(),
+        "## Targets",
+        _table(COLUMNS, [row for row in rows if row.target]),
+        "## Other inputs",
+        _table(COLUMNS[:-1], [row for row in rows if not row.target]),
+    ]
+    page.write_text(before + "\n\n".join([START, *parts, END]) + rest.partition(END)[2])
+
+
+def _table(columns: Sequence[str], rows: Sequence[Row]) -> str:
+    return "\n".join([_cells(columns), _cells("---" for _ in columns), *map(line, rows)])
+
+
+def _cells(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _machine() -> str:
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return (
+        f"Measured on {model.partition(':')[2].strip() or platform.machine()} with "
+        f"{len(os.sched_getaffinity(0))} cores and {memory:.0f} GiB, Python "
+        f"{platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES)}."
+    )

@@ -1,0 +1,36 @@
+"""Reading a user's table, with its typing and checks, beside pandas alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from harness import Check, Row, faster, race
+from harness.samples import sample
+
+from scarcefair.datasets.load import load_table
+from scarcefair.datasets.tables.source import TableSource
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    n = 30_000 if quick else 1_000_000
+    rows = sample(n, n_features=6)
+    table = pd.DataFrame(rows.X.round(3)).add_prefix("x")
+    table["job"] = np.random.default_rng(0).choice(["cook", "nurse", "pilot", "clerk"], n)
+    table["sex"] = np.array(["f", "m"])[rows.group]
+    table["repaid"] = np.array(["no", "yes"])[rows.label]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "loans.csv")
+        table.to_csv(path, index=False)
+        source = TableSource.checked(
+            {"data": str(path), "label": "repaid", "positive": "yes", "group": "sex"}
+        )
+        ours, peer = race(
+            {"scarcefair": lambda: load_table(source), "pd.read_csv": lambda: pd.read_csv(path)},
+            budget=0.2 if quick else 3,
+        )
+    read = ours.answer
+    same = np.array_equal(read.label, rows.label) and np.allclose(read.features.x0, table.x0)
+    check = Check(same, "the labels and numbers that were written")
+    yield faster(f"Read, type and hash a CSV file: {n:,} rows, 9 columns", ours, [peer], check)

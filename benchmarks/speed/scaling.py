@@ -1,0 +1,77 @@
+"""Memory, and what ten times the usual input costs."""
+
+import pickle
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from harness import Check, Row, megabytes, peak_bytes, race, within
+from harness.samples import comments
+
+from scarcefair import FairThresholder, OnlinePUClassifier
+from scarcefair.arrays import Floats, Ints, Matrix
+
+BYTES_PER_ROW = 16
+ROUND = 750
+
+
+def scores(n: int) -> tuple[Floats, Ints]:
+    """Make the input with no temporary as large as itself, which would count as the fit's."""
+    rng = np.random.default_rng(0)
+    score, group = rng.random(n), rng.integers(2, size=n)
+    return np.sqrt(score, out=score, where=group == 1), group
+
+
+def decide(score: Floats, group: Ints) -> float:
+    fair = FairThresholder().fit(score, sensitive_features=group)
+    fair.predict(score, sensitive_features=group)
+    return float(fair.gap_)
+
+
+def decide_afresh(n: int) -> float:
+    return decide(*scores(n))
+
+
+def learn(X: Matrix, label: Ints, group: Ints, n_rounds: int) -> int:
+    """Go round the corpus as often as it takes. Return the size of the pickled model."""
+    rng, model = np.random.default_rng(0), OnlinePUClassifier(prior=float(label.mean()))
+    for start in np.arange(n_rounds) * ROUND % (len(label) - ROUND):
+        part = slice(start, start + ROUND)
+        flagged = label[part] * rng.integers(2, size=ROUND)
+        model.partial_fit(X[part], flagged, sensitive_features=group[part])
+    return len(pickle.dumps(model))
+
+
+def learn_afresh(n_rounds: int) -> int:
+    return learn(*comments(), n_rounds)
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    yield from many_scores(200_000 if quick else 1_000_000)
+    yield from long_stream(20 if quick else 200)
+
+
+def many_scores(n: int) -> Iterator[Row]:
+    for size in (n, 10 * n):
+        peak, gap = peak_bytes(decide_afresh, size)
+        check = Check(gap < 1e-3, f"estimated gap {gap:.0e}")
+        work = f"Peak memory to fit and predict {size:,} scores, input included"
+        yield megabytes(work, peak, "the input", BYTES_PER_ROW * size, check, 4)
+    usual, large = race(
+        {f"{m:,} scores": partial(decide, *scores(m)) for m in (n, 10 * n)}, budget=2
+    )
+    # A sort grows as n log n, which is 11.7 times, and the larger input leaves the cache.
+    yield within(f"Fit and predict {large.name}", large, usual, check, 15)
+
+
+def long_stream(n_rounds: int) -> Iterator[Row]:
+    corpus, lengths = comments(), (n_rounds, 10 * n_rounds)
+    usual, long = race({f"{n * ROUND:,} comments": partial(learn, *corpus, n) for n in lengths})
+    check = Check(
+        long.answer < 1.01 * usual.answer,
+        f"the model pickles to {long.answer / 1e6:.1f} MB, against {usual.answer / 1e6:.1f}",
+    )
+    yield within(f"A stream of {long.name}", long, usual, check, 12)
+    usual_peak, long_peak = (peak_bytes(learn_afresh, n)[0] for n in lengths)
+    work = f"Peak memory for {long.name}, corpus included"
+    yield megabytes(work, long_peak, usual.name, usual_peak, check, 1.1)

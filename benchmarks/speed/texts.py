@@ -1,0 +1,65 @@
+"""Features of real comments, beside scikit-learn and sentence-transformers."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import torch
+from harness import Check, Row, faster, race
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from scarcefair.datasets.builtin.toxicity import toxicity
+from scarcefair.datasets.sources import Sources
+from scarcefair.datasets.text.encoder import ALIASES, MAX_TOKENS, find_encoder
+from scarcefair.datasets.text.features import featurise
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    comments: Any = toxicity.function(Sources().fetch).features
+    yield hashing(comments[: 2000 if quick else 30_000])
+    yield encoding(comments[: 16 if quick else 160].tolist())
+
+
+def hashing(comments: "pd.Series[str]") -> Row:
+    def uncached() -> Any:
+        with TemporaryDirectory() as empty, mock.patch.dict(os.environ, SCARCEFAIR_CACHE_DIR=empty):
+            return featurise("hashed", comments, comments[:0])[0]
+
+    vectoriser = HashingVectorizer(n_features=2**18, binary=True, alternate_sign=False)
+    ours, peer = race(
+        {"scarcefair": uncached, "HashingVectorizer": partial(vectoriser.transform, comments)},
+        budget=2,
+    )
+    difference = abs(ours.answer - peer.answer).max()
+    check = Check(difference < 1e-6, f"within {difference:.0e} of scikit-learn's")
+    return faster(f"Hash and cache the words of {len(comments):,} comments", ours, [peer], check)
+
+
+def encoding(comments: list[str]) -> Row:
+    encoder = find_encoder("distilbert")
+    # The same work: as many tokens, the first token's vector, and its own defaults for the rest.
+    network = Transformer(ALIASES["distilbert"], max_seq_length=MAX_TOKENS)
+    model = SentenceTransformer(modules=[network, Pooling(768, "cls")])
+    contenders: dict[str, Any] = {
+        "scarcefair": encoder.encode,
+        "sentence-transformers": model.encode,
+    }
+    for encode in contenders.values():
+        encode(comments[:2])  # loads the weights
+    ours, peer = race({name: partial(f, comments) for name, f in contenders.items()}, limit=120)
+    mine, theirs = ours.answer, peer.answer
+    lengths = np.linalg.norm(mine, axis=1) * np.linalg.norm(theirs, axis=1)
+    cosine = ((mine * theirs).sum(axis=1) / lengths).min()
+    # The target is for processors with bfloat16, which is where the gain lies.
+    has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    precision = "bfloat16" if has_bfloat16 else "float32: this processor has no bfloat16"
+    work = f"Encode {len(comments)} comments with DistilBERT in {precision}"
+    check = Check(cosine >= 0.999, f"least cosine {cosine:.5f}")
+    return faster(work, ours, [peer], check, 2 if has_bfloat16 else None)
