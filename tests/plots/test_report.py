@@ -53,7 +53,8 @@ def test_fitted_exponents_stand_beside_the_claimed_slope(make):
     view = make.view(make.arm("a", [0.1, 0.1], curves=lambda seed: curves))
     [axes] = drawn(view, kind="scaling", x="round", metrics=["regret"], slopes={"√T": 0.5}).axes
     assert [text.get_text() for text in axes.get_legend().texts] == ["0.25 ± 0.00"]
-    np.testing.assert_allclose(axes.lines[-1].get_xydata(), [[1, 3], [256, 48]])
+    (left, start), (right, end) = axes.lines[-1].get_xydata()
+    assert (left, right, end / start) == pytest.approx((1, 256, 16))
 
 
 def test_a_method_keeps_its_look_whatever_else_is_drawn(make):
@@ -119,3 +120,15 @@ def test_a_wrong_option_writes_nothing(make, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         write(make.view(make.arm("hardt", [0.1])), tmp_path, **options)
     assert not files_under(tmp_path)
+
+
+def test_every_dot_is_drawn_and_a_constant_method_is_only_named(make):
+    arms = [
+        make.arm(method, [deo], dataset=f"d{index}")
+        for index in range(12)
+        for method, deo in (("a", 0.1), ("lazy", "constant"))
+    ]
+    canvas = drawn(make.view(*arms), kind="dots", x="dataset", panels=[])
+    [line] = canvas.axes[0].lines
+    assert (len(line.get_xdata()), line.get_markevery()) == (12, 1)
+    assert "one class: lazy." in " ".join(canvas.texts[-1].get_text().split())

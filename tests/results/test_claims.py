@@ -103,3 +103,12 @@ def test_exponents(make, sign, bound, verdict):
     view = make.view(*map(arm, (10, 100, 1000)))
     finding = judged(view, test="exponent_at_most", metric="regret", x="rounds", value=bound)
     assert finding.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("deos", "verdict"),
+    [((0.1, 0.2), "partly reproduced"), ((0.3, 0.2), "not reproduced"), ((0.1, 0.3), "mixed")],
+)
+def test_what_the_cases_amount_to(make, deos, verdict):
+    view = make.view(*(make.arm("fair", deo + NOISE, dataset=f"d{deo}") for deo in deos))
+    assert judged(view, test="at_most", value=0.2).verdict == verdict

@@ -136,3 +136,13 @@ def test_a_layout_lists_its_columns():
     claim = Claim(text="", metric="deo", test="lower", against=[{"a": 1}], where={"b": 2})
     figure = Figure(name="f", title="", x="c", pool=["d"])
     assert named_columns([claim, figure]) == {"a", "b", "c", "d", "dataset", "method"}
+
+
+def test_what_only_follows_the_dataset_splits_nothing(make):
+    view = make.view(
+        make.arm("fair(strength=2.0)", [0.1], dataset="text(rows=10)", rounds=5),
+        make.arm("fair(strength=3.0)", [0.2], dataset="text(rows=20)", rounds=9),
+    )
+    [sheet] = sheets(view)
+    assert [str(entry) for entry in sheet.blocks[0].rows[0]] == ["fair", "0.100", "0.200"]
+    assert "rounds = 9 on text(rows=20)" in sheet.notes[-1]

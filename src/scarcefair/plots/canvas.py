@@ -167,7 +167,9 @@ def _legend(contents: Contents) -> dict[str, Artist]:
 
 def _footer(contents: Contents, origin: str) -> str:
     figure, runs = contents.figure, Cell(contents.arrangement.arms)
-    parts = [origin, "Means with 95% intervals." if runs.seeds > 1 else ""]
+    parts = [origin, *(f"{p.title()}: {runs.arms[0].get(f'{p}_name')}." for p in contents.unnamed)]
+    if runs.seeds > 1:
+        parts.append("Means with 95% intervals.")
     if figure.pool:
         parts.append(f"Averaged over {' and '.join(figure.pool)}.")
     if figure.kind == "scaling":
@@ -181,4 +183,4 @@ def _footer(contents: Contents, origin: str) -> str:
         )
     if wording.losses(runs.arms):
         parts.append("Some runs gave no result: see the report.")
-    return " ".join([*filter(None, parts), *wording.legend(contents.legend)])
+    return " ".join([*parts, *wording.legend(contents.legend)])

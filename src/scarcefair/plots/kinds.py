@@ -19,6 +19,7 @@ from scarcefair.results.runs import METRICS
 from scarcefair.results.statistics import mean_of
 
 _MOST_MARKERS = 10
+_GUIDE_LIFT = 1.5  # a line that has the claimed slope would otherwise hide its guide
 _SMALL_KEY: dict[str, Any] = {"fontsize": 6, "borderpad": 0, "borderaxespad": 0.3}
 _SMALL_KEY |= {"labelspacing": 0.2, "handletextpad": 0.3, "columnspacing": 0.6}
 
@@ -48,7 +49,7 @@ def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
 
 
 def scaling(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
-    """Draw a sweep, the claimed slopes from its highest start, and the fitted exponents."""
+    """Draw a sweep, the claimed slopes above its highest start, and the fitted exponents."""
     figure, column = contents.figure, contents.figure.x or ""
     sweep(axes, contents, panel, metric)
     fitted = [
@@ -63,7 +64,8 @@ def scaling(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
     start, height = min(fitted, key=lambda point: (point[0], -point[1]))
     ends = np.array([start, max(fitted)[0]])
     for label, look in contents.guides.items():
-        axes.plot(ends, height * (ends / start) ** figure.slopes[label], **asdict(look))
+        guide = _GUIDE_LIFT * height * (ends / start) ** figure.slopes[label]
+        axes.plot(ends, guide, zorder=4, **asdict(look))
 
     handles, labels = [], []
     for series in panel.series:

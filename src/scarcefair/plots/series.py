@@ -61,6 +61,12 @@ class Contents:
         lines = [column for column in lines if column != "group" or not self._keys_groups]
         self._lines = arrangement.varying(lines) or lines
 
+        named = {
+            column.removesuffix("_name") for column in (*panels, *lines, *placed, *figure.pool)
+        }
+        self.unnamed = [part for part in ("method", "base") if part not in named]
+        """The parts that are the same throughout, and that no title or legend names."""
+
         values = [at for c in self._swept for at in arrangement.values(c) if at is not None]
         self.is_numeric = all(map(is_number, values))
         self.places = {at: at if self.is_numeric else index for index, at in enumerate(values)}
@@ -92,7 +98,7 @@ class Contents:
 
     def _label(self, line: tuple[Any, ...]) -> str:
         traits = wording.traits(self._every_line[line], self.arrangement)
-        return self._name(self._lines, line) + traits
+        return f"{self._name(self._lines, line)} {traits}".strip()
 
     def _panel(self, columns: Sequence[str], key: tuple[Any, ...], runs: Cell) -> Panel:
         split = self.arrangement.split

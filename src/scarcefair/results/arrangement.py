@@ -92,12 +92,12 @@ class Arrangement:
         for arm in self.arms:
             for name, value in arm.factors.items():
                 if _is_condition(name) and name not in shown and value not in (None, ""):
-                    stated[name][f"{name} = {value}"].add(arm.get("dataset_name"))
+                    stated[name][f"{name} = {value}"].add(self.value(arm, "dataset"))
             for part in PARTS:
                 spec = self._spec(arm, part, telling=False)
                 text = "" if {part, f"{part}_name"} & shown else f"{part} = {spec.name}"
                 text = str(spec) if spec.settings else text
-                stated[f"{part} {spec.name}"][text].add(arm.get("dataset_name"))
+                stated[f"{part} {spec.name}"][text].add(self.value(arm, "dataset"))
         return [
             text if on == set().union(*texts.values()) else f"{text} on {', '.join(sorted(on))}"
             for texts in stated.values()

@@ -49,9 +49,16 @@ class Finding:
 
     @property
     def verdict(self) -> str:
-        """The verdict that all its cases share, or else `mixed`."""
-        verdicts = {case.verdict for case in self.cases} or {NOT_RUN}
-        return verdicts.pop() if len(verdicts) == 1 else "mixed"
+        """What its cases amount to. It is mixed if it holds in one and fails in another."""
+        found = {case.verdict for case in self.cases} or {NOT_RUN}
+        if len(found) == 1:
+            return found.pop()
+        for success, failure in (("reproduced", "not reproduced"), ("met", "missed")):
+            if found - {"inconclusive"} == {success}:
+                return f"partly {success}"
+            if found - {"inconclusive"} == {failure}:
+                return failure
+        return "mixed"
 
     @property
     def gist(self) -> str:

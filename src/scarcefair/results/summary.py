@@ -50,6 +50,7 @@ class _Fitted:
             width = sum(self._width(index) + 2 for index in [*columns, *span])
             if width > options.max_width and columns != labels:
                 yield self._table(columns)
+                yield ""
                 columns = labels
             columns = [*columns, *span]
         yield self._table(columns)
@@ -63,8 +64,9 @@ class _Fitted:
     def _table(self, columns: Sequence[int]) -> Table:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
         for index in columns:
-            heading = "\n".join(self.sheet.headings[index]).strip()
-            table.add_column(Text(heading), overflow="fold")
+            above, own = self.sheet.headings[index]
+            is_new = above != self.sheet.headings[index - 1][0] or index == 0
+            table.add_column(Text(f"{above}\n{own}" if above and is_new else own), overflow="fold")
         for block in self.sheet.blocks:
             if block.heading:
                 table.add_row(Text(block.heading, style="italic underline"))

@@ -40,6 +40,7 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
     signed = claim.test in ("lower", "higher", "no_worse")
     relation, bound = bound_of(claim)
     claimed = f"Claimed: {relation} {bound:g}".replace("-", "\N{MINUS SIGN}")
+    quantity = f"Exponent of {claim.metric} in {claim.x}" if claim.x else quantity_of(claim)
 
     def tested(case: Case) -> Entry:
         value = wording.number(case.tested.value, signed=signed)
@@ -49,7 +50,7 @@ def evidence_sheet(finding: Finding, header: Header) -> Sheet:
         ("", "Case"): lambda c: Entry(wording.describe_all(c.key) or "pooled"),
         ("", "Verdict"): lambda c: Entry(c.verdict, c.remark and f"({c.remark})"),
         ("", "Rival"): lambda c: Entry(c.rival_name),
-        (claimed, f"Exponent in {claim.x}" if claim.x else quantity_of(claim)): tested,
+        (claimed, quantity): tested,
         (f"Measured {metric}", "Own"): lambda c: _number(c.measured if claim.against else None),
         (f"Measured {metric}", "Rival's"): lambda c: _number(c.rival if claim.against else None),
         ("Published", "Own"): lambda c: _quoted(c.published.value if c.published else None),

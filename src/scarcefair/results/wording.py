@@ -130,7 +130,7 @@ def origin(header: Header, arms: Sequence[Arm], studies: Collection[str]) -> str
     """Say which preset, how many seeds and which data made a result, and what was missing."""
     fewest, most = (pick((len(arm.records) for arm in arms), default=0) for pick in (min, max))
     seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
-    data = ", ".join(dict.fromkeys(arm.get("dataset_name") for arm in arms)) or "none"
+    data = ", ".join(dict.fromkeys(arm.get("dataset") for arm in arms)) or "none"
     missing = ", ".join(entry.name for entry in header.missing if set(entry.studies) & set(studies))
     lacking = f" Missing: {missing}." if missing else ""
     return f"Preset: {header.preset}; {seeds}; data: {data}.{lacking}"
