@@ -53,7 +53,7 @@ def round_mixtures(
     rates = np.array([c.counts(criterion)[0][at] / c.counts(criterion)[0][-1] for c, at in pairs])
     costs = np.array([curve.cost[at] for curve, at in pairs])
 
-    floors = np.unique(rates)[:, None, None]
+    floors = np.unique(rates[rates <= rates.max(axis=1).min()])[:, None, None]
     heights = np.where(rates >= floors, rates - floors, np.inf)
     width = max(heights.min(axis=2).max(axis=1).min(), tolerance) + 1e-12
     offers = np.where(heights <= width, costs, np.inf)

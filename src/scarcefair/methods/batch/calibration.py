@@ -16,7 +16,6 @@ moves the weight to a wider prior, or to the base. The constants were chosen on 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logit, softmax
 
 from scarcefair.arrays import Floats, Ints, Matrix
@@ -91,7 +90,7 @@ def fit_calibration(
 
 def _fit_companion(X: Matrix, members: Floats, label: Ints) -> tuple[Companion, Floats]:
     """Return the companion, and its leave-one-out logits."""
-    X = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+    X = np.asarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=float)
     centre, scale = X.mean(axis=0), np.sqrt(X.var(axis=0).sum()) or 1.0
     design = np.column_stack([np.ones(len(X)), members, X - centre])
     spread = np.repeat(

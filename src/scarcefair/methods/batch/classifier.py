@@ -142,7 +142,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
             self._guess = GroupGuess(fit_membership(features, group), calibration)
             self._fit_blind(self._guess(features, scores), group, goal)
         else:
-            eta = calibration and calibration(ScoredRows(features, group, own))
+            eta = calibration(ScoredRows(features, group, own)) if calibration else None
             curves = group_curves(own, group, self.groups_, goal.criterion, eta)
             solve = best_thresholds if calibration else plug_in_thresholds
             self._adopt_thresholds(solve(curves, goal), goal, curves)

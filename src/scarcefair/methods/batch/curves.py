@@ -3,7 +3,7 @@
 A row counts as eta of a positive and 1 - eta of a negative, so no label is needed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -62,9 +62,11 @@ class Curve:
         return np.where((low < 0.5) & (high >= 0.5), 0.5, midway)
 
     def thinned(self, n_cuts: int) -> "Curve":
-        """Keep at most so many evenly spaced cuts, and the one at 0.5."""
-        even = np.linspace(0, len(self.rows) - 1, min(n_cuts, len(self.rows))).round()
-        kept = np.union1d(even.astype(np.intp), self.cut_at(0.5))
+        """Keep between `n_cuts` and twice as many, evenly spaced, with both ends and 0.5."""
+        last = len(self.rows) - 1
+        if (stride := last // n_cuts) < 2:
+            return self
+        kept = np.r_[0, self.cut_at(0.5) % stride or stride : last : stride, last]
         arrays = self.lowest_accepted, self.highest_rejected, self.rows, self.positives
         return Curve(*(array[kept] for array in arrays))
 
@@ -74,15 +76,11 @@ def group_curves(
 ) -> list[Curve]:
     """Build each group's curve. Rows are ranked by `score`, which by default is also eta."""
     check_comparable(names)
-    # On so narrow a type, a stable sort is a single counting pass.
-    narrow = group.astype(np.min_scalar_type(len(names)), copy=False)
-    order = narrow.argsort(kind="stable")
-    starts = narrow.searchsorted(np.arange(1, len(names), dtype=narrow.dtype), sorter=order)
     curves = []
-    for name, members in zip(names, np.split(order, starts), strict=True):
+    for name, members in zip(names, _members(group, len(names)), strict=True):
         if not len(members):
             raise UnusableDataError(f"Group {name!r} has no row from which to set its threshold.")
-        curve = _curve(score[members], None if eta is None else eta[members])
+        curve = _curve(score.take(members), None if eta is None else eta.take(members))
         for kind in RATES[criterion]:
             if getattr(curve, kind)[-1] <= 0:
                 raise undefined_rate(name, kind)
@@ -103,16 +101,21 @@ def undefined_rate(name: object, kind: str) -> UnusableDataError:
     )
 
 
+def _members(group: Ints, n_groups: int) -> Iterable[Ints]:
+    if n_groups <= 4:
+        return (np.flatnonzero(group == code) for code in range(n_groups))
+    # On so narrow a type, a stable sort is a counting pass, whatever the number of groups.
+    order = group.astype(np.min_scalar_type(n_groups)).argsort(kind="stable")
+    return np.split(order, np.bincount(group, minlength=n_groups).cumsum()[:-1])
+
+
 def _curve(score: Floats, eta: Floats | None) -> Curve:
-    if eta is None:
-        score.sort()
-        eta = score
-    else:
-        order = score.argsort()
-        score, eta = score[order], eta[order]
+    """Build one curve, sorting `score` in place."""
+    eta = None if eta is None else eta.take(score.argsort())
+    score.sort()
     edges = np.concatenate([[_BELOW_EVERY_SCORE], score, [_ABOVE_EVERY_SCORE]])
     positives = np.zeros(len(score) + 1)
-    np.cumsum(eta[::-1], dtype=np.float64, out=positives[1:])
+    np.cumsum(edges[-2:0:-1] if eta is None else eta[::-1], out=positives[1:])
     separable = edges[1:] != edges[:-1]
     if separable.all():
         rows = np.arange(len(positives), dtype=np.float64)

@@ -17,8 +17,8 @@ from scarcefair.inputs import GroupNames
 from scarcefair.methods.batch.curves import Curve
 from scarcefair.methods.batch.thresholds import Goal, Thresholds, best_thresholds
 
-KEPT_CUTS = 4096
-"""The cuts per group that a fitted estimator keeps for its frontier, so that pickles stay small."""
+KEPT_CUTS = 2048
+"""A fitted estimator thins its curves to this many cuts for the frontier, to pickle small."""
 
 
 class FairEstimator(BaseEstimator):  # type: ignore[misc]

@@ -16,7 +16,7 @@ from scarcefair.methods.encoding import TableEncoder
 
 def as_rows(X: Any) -> Any:
     """Return X as something that has a shape, and rows to take."""
-    if sparse.issparse(X):
+    if hasattr(X, "tocsr"):
         return X.tocsr()
     if isinstance(X, pd.DataFrame | pd.Series | np.ndarray):
         return X
@@ -63,7 +63,7 @@ class GroupColumns:
             for name, value in zip(self.names, values, strict=True):
                 X[name] = pd.Series(value, index=X.index, dtype=self.dtypes[name])
             return X[[name for name in self.dtypes if name in X.columns]]
-        X = X.tolil() if sparse.issparse(X) else X.copy()
+        X = X.copy() if isinstance(X, np.ndarray) else X.tolil()
         X[:, self.names] = np.tile(np.array(values, dtype=X.dtype), (X.shape[0], 1))
         return as_rows(X)
 

@@ -5,6 +5,7 @@ dual prices show to be better (column generation) until none is.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -88,12 +89,15 @@ def _solve(
     """Return each group's weights on the cuts offered, and the dual price of each of its rates."""
     n_groups = len(costs)
     # After the weights come four unknowns: the floors of the two rates, then their ceilings.
-    group_rates = sparse.block_diag(rates)
+    group_rates: Any = sparse.block_diag(rates)
     level = np.tile(np.eye(2), (n_groups, 1))
-    within = sparse.block_array(
-        [[-group_rates, level, None], [group_rates, None, -level], [None, [[-1, -1]], [[1, 1]]]]
-    )
-    sums = sparse.block_diag([*(np.ones((1, len(cost))) for cost in costs), np.empty((0, 4))])
+    blocks: Any = [
+        [-group_rates, level, None],
+        [group_rates, None, -level],
+        [None, [[-1, -1]], [[1, 1]]],
+    ]
+    within: Any = sparse.block_array(blocks)
+    sums: Any = sparse.block_diag([*(np.ones((1, len(cost))) for cost in costs), np.empty((0, 4))])
     result = linprog(
         np.concatenate([*costs, np.zeros(4)]),
         A_ub=within,
