@@ -16,7 +16,9 @@ from scarcefair.results.record import Outcome, Record
 try:
     import distributed
 except ImportError as error:
-    raise ScarcefairError('--scheduler needs the dask extra: pip install ".[dask]"') from error
+    raise ScarcefairError(
+        "--scheduler needs distributed. In scarcefair's checkout: pip install '.[dask]'"
+    ) from error
 
 _CONNECT_SECONDS = 10
 

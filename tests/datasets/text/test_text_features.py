@@ -100,7 +100,7 @@ def test_all_kinds_of_features_share_a_stated_subsample():
 @pytest.mark.parametrize(("kind", "module"), [("doc2vec", "gensim"), ("bert", "huggingface_hub")])
 def test_without_the_extra_one_line_says_what_to_install(monkeypatch, kind, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(DatasetUnavailableError, match=r"\A.*pip install 'scarcefair\[text\]'\Z"):
+    with pytest.raises(DatasetUnavailableError, match=r"\A.*pip install '\.\[text\]'\Z"):
         text_dataset(corpus(200), kind, None)
 
 

@@ -11,5 +11,5 @@ def import_extra(module: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise DatasetUnavailableError(
-            f"These text features need {module}: pip install 'scarcefair[text]'"
+            f"These text features need {module}. In scarcefair's checkout: pip install '.[text]'"
         ) from error
