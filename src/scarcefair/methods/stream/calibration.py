@@ -42,4 +42,4 @@ def _adjusted(shared: Floats, n_rows: Floats, n_flagged: Floats, rate: Floats) -
         gradient = ((n_flagged - expected) * leverage) @ design.T - change @ precision
         information = (design * (expected * leverage * (1 - curve))[:, None]) @ design.T
         change += np.linalg.solve(information + precision, gradient[..., None])[..., 0].clip(-1, 1)
-    return expit(shared + change @ design)  # type: ignore[no-any-return]
+    return expit(shared + change @ design)

@@ -147,10 +147,10 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Start afresh, and learn from these rows in shuffled order. y holds the flags."""
         if not (isinstance(self.epochs, int | np.integer) and self.epochs >= 1):
             raise InputError(f"epochs must be a whole number from 1, not {self.epochs!r}.")
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         rng = self._rng()
         model = self._start(X, y, sensitive_features, y, None, rng)
-        learn_offline(model.learner, self._round(model, X, y, sensitive_features), self.epochs, rng)
+        learn_offline(model.learner, self._admit(model, X, y, sensitive_features), self.epochs, rng)
         self._model = model
         return self
 
@@ -176,17 +176,17 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "Only prior and the thresholds' criterion, tolerance and metric can change in "
                 "mid-stream. Call fit, or clone the estimator, to start afresh."
             )
-        model.learn(self._round(model, X, y, sensitive_features))
+        model.learner.train(self._admit(model, X, y, sensitive_features))
         self._model = model
         return self
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Return each row's score less its group's threshold: above 0 means positive."""
-        model = self._fitted()
-        scores = model.decision_function(self._encoder.encode(X, learn=False))
+        model, checked = self._fitted(), self._encoder.check(X)
+        scores = model.decision_function(self._encoder.encode(checked))
         if not model.learner.recipe.average:
             return scores
-        check_aligned(X=X, sensitive_features=sensitive_features)
+        check_aligned(X=checked.X, sensitive_features=sensitive_features)
         group = match_groups(select_groups(X, self.sensitive, sensitive_features), self.groups_)
         return scores - model.thresholds(self._goal())[group]
 
@@ -240,23 +240,24 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._started_with = self._fixed_values(self)
         self._encoder = StreamEncoder(X)
         self.n_features_in_ = self._encoder.n_columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if self._encoder.names is not None:
             self.feature_names_in_ = self._encoder.names.to_numpy(dtype=object)
         self.classes_ = flag_classes(y, classes, self.pos_label)
         self.groups_ = () if groups is None else encode_groups(list(groups), "groups")[1]
-        _, self.groups_ = self._encode_groups(X, sensitive_features, np.shape(y)[0])
+        _, self.groups_ = self._encode_groups(X, sensitive_features, 1)
         stream = Stream(self._encoder.width, len(self.groups_), None, Spec.parse(self.backbone))
         return ThresholdedLearner(PULearner(stream, rng, recipe), self._goal())
 
-    def _round(self, model: ThresholdedLearner, X: Any, y: Any, sensitive_features: Any) -> Round:
-        check_aligned(X=X, y=y, sensitive_features=sensitive_features)
-        flagged = read_flags(y, self.classes_)
+    def _admit(self, model: ThresholdedLearner, X: Any, y: Any, sensitive_features: Any) -> Round:
+        checked, flagged = self._encoder.check(X), read_flags(y, self.classes_)
+        indexed = y if isinstance(y, (pd.Series, pd.DataFrame)) else flagged
+        check_aligned(X=checked.X, y=indexed, sensitive_features=sensitive_features)
         group, groups = self._encode_groups(X, sensitive_features, len(flagged))
-        rows = Round(self._encoder.encode(X, learn=True), group, flagged)
-        model.learner.expect(len(groups), self._prior_of(groups))
+        # Whatever can refuse the round comes before whatever changes the model.
+        model.learner.admit(flagged, group, len(groups), self._prior_of(groups))
         self.groups_ = groups
-        return rows
+        return Round(self._encoder.learn(checked), group, flagged)
 
     def _encode_groups(self, X: Any, sensitive_features: Any, n_rows: int) -> tuple[Ints, Any]:
         if self.fairness is None and self.sensitive is None and sensitive_features is None:
@@ -272,7 +273,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"prior must be a number, a {{group: prior}} or None, not {prior!r}.")
         if absent := [group for group in groups if group not in prior]:
             raise InputError(f"prior has no entry for the group(s) {absent}.")
-        return tuple(prior[group] for group in groups)
+        return tuple(map(dict(prior).__getitem__, groups))
 
     def _goal(self) -> Goal:
         return Goal(self.criterion, self.tolerance, self.metric)

@@ -60,14 +60,15 @@ class RatePenalty:
 
     def slopes(self, scores: Floats) -> Floats:
         smoothed = expit(scores)
-        return self.weight * smoothed * (1 - smoothed)  # type: ignore[no-any-return]
+        return self.weight * smoothed * (1 - smoothed)
 
 
 def gap_signs(sizes: Floats, accepted: Floats, criterion: Criterion, form: str) -> Floats:
     """Mark, for each gap, the cell with the highest rate +1 and that with the lowest -1."""
     if criterion == "demographic_parity":
         sizes, accepted = _pooled(sizes), _pooled(accepted)
-    rates, is_known = accepted / np.maximum(sizes, _MIN_CELL), sizes >= _MIN_CELL
+    rates: Floats = accepted / np.maximum(sizes, _MIN_CELL)
+    is_known = sizes >= _MIN_CELL
     if criterion == "equal_opportunity":
         is_known[:, 0] = False
     elif criterion == "equalized_odds" and form == "combined":

@@ -1,7 +1,7 @@
 """Users' rounds as numeric matrices, in a stream whose first round may be a single row."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,19 @@ from scarcefair.errors import InputError
 MAX_CATEGORIES = 64
 _ORDINARY = 2.0
 """A column whose mean and standard deviation are within this is left as it is."""
+_OUTLIER = 100.0
+"""Scaled values are cut off here in training, so that one wild cell cannot flatten a column."""
 _WATCHED_ROWS = 1000
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
+
+
+class Checked(NamedTuple):
+    X: Any
+    """The table, or else the matrix."""
+    numbers: Matrix
+    """The numeric columns."""
+    energy: float
+    """The sum of their squares. One quick product finds both gaps and large values."""
 
 
 class StreamEncoder:
@@ -44,8 +55,7 @@ class StreamEncoder:
         self._n_rows = 0
         self._change: tuple[Floats, Floats] | None = None
 
-    def encode(self, X: Any, *, learn: bool) -> Matrix:
-        """Return the rows as a matrix. Only with `learn` does any state change."""
+    def check(self, X: Any) -> Checked:
         is_table = self.names is not None and isinstance(X, pd.DataFrame)
         numbers = self._table_numbers(X) if is_table else _as_matrix(X)
         if not is_table and (numbers.shape[1] != self.n_columns or self._slots):
@@ -56,17 +66,34 @@ class StreamEncoder:
             )
         entries = numbers.ravel("K") if isinstance(numbers, np.ndarray) else numbers.data
         energy = float(np.vdot(entries, entries))
-        has_gaps = not math.isfinite(energy) and _has_gaps(entries, allowed=is_table)
-        if isinstance(numbers, np.ndarray):
-            is_ordinary = self._change is None and energy <= 2 * _ORDINARY**2 * entries.size
-            if learn and not (is_ordinary and self._n_rows >= _WATCHED_ROWS):
-                self._watch(numbers)
-            if has_gaps:
-                numbers = np.where(np.isnan(numbers), self._mean, numbers)
+        if not math.isfinite(energy):
+            _refuse_non_finite(entries, allow_gaps=is_table)
+        return Checked(X if is_table else numbers, numbers, energy)
+
+    def learn(self, rows: Checked) -> Matrix:
+        """Take in the rows' moments and categories, and return them as a matrix to train on."""
+        for name, slots in self._slots.items():
+            new = [category for category in rows.X[name].dropna().unique() if category not in slots]
+            for category in new[: MAX_CATEGORIES - len(slots)]:
+                slots[category] = len(slots)
+        if not isinstance(rows.numbers, np.ndarray) or (
+            self._change is None
+            and self._n_rows >= _WATCHED_ROWS
+            and rows.energy <= 2 * _ORDINARY**2 * rows.numbers.size
+        ):
+            return self.encode(rows)
+        self._watch(rows.numbers[:: 1 + len(rows.numbers) // (2 * _WATCHED_ROWS)])
+        return self.encode(rows).clip(-_OUTLIER, _OUTLIER)
+
+    def encode(self, rows: Checked) -> Matrix:
+        numbers = rows.numbers
+        if math.isnan(rows.energy):
+            numbers = np.where(np.isnan(numbers), self._mean, numbers)
         if self._change is not None:
-            numbers = (numbers.toarray() if sparse.issparse(numbers) else numbers) - self._change[0]
+            dense = numbers if isinstance(numbers, np.ndarray) else numbers.toarray()
+            numbers = dense - self._change[0]
             numbers /= self._change[1]
-        return self._with_indicators(numbers, X, learn) if self._slots else numbers
+        return self._with_indicators(numbers, rows.X) if self._slots else numbers
 
     def _table_numbers(self, table: pd.DataFrame) -> Floats:
         assert self.names is not None
@@ -88,6 +115,9 @@ class StreamEncoder:
         deviations = numbers - self._mean
         is_gap = np.isnan(deviations)
         deviations[is_gap] = 0
+        scale = 1.0 if self._change is None else self._change[1]
+        limit = np.where(self._count > 0, _OUTLIER * scale, np.inf)
+        deviations.clip(-limit, limit, out=deviations)
         self._n_rows += len(numbers)
         self._count += len(numbers) - is_gap.sum(axis=0)
         count, total = np.maximum(self._count, 1), deviations.sum(axis=0)
@@ -97,17 +127,12 @@ class StreamEncoder:
         scale = np.sqrt(np.maximum(self._squares / count / _ORDINARY**2, 1))
         self._change = (shift, scale) if shift.any() or (scale > 1).any() else None
 
-    def _with_indicators(self, numbers: Floats, table: pd.DataFrame, learn: bool) -> Floats:
+    def _with_indicators(self, numbers: Floats, table: pd.DataFrame) -> Floats:
         matrix = np.zeros((len(table), self.width))
         matrix[:, : numbers.shape[1]] = numbers
         starts = range(numbers.shape[1], self.width, MAX_CATEGORIES)
         for start, (name, slots) in zip(starts, self._slots.items(), strict=True):
-            codes, distinct = pd.factorize(table[name].array)
-            categories = list(distinct)
-            if learn:
-                new = [category for category in categories if category not in slots]
-                for category in new[: MAX_CATEGORIES - len(slots)]:
-                    slots[category] = len(slots)
+            codes, categories = pd.factorize(table[name].array)
             slot = np.array([*(slots.get(category, -1) for category in categories), -1])[codes]
             rows = np.flatnonzero(slot >= 0)
             matrix[rows, start + slot[rows]] = 1
@@ -116,17 +141,15 @@ class StreamEncoder:
 
 def _as_matrix(X: Any) -> Matrix:
     # A small round takes less time to learn from than to pass through `check_array`.
-    is_matrix = type(X) is np.ndarray or (sparse.issparse(X) and X.format == "csr")
+    is_matrix = type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
     if is_matrix and X.ndim == 2 and X.dtype.char in "fd" and 0 not in X.shape:
         return X
     floats = [np.float64, np.float32]
     return check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
 
 
-def _has_gaps(entries: Floats, *, allowed: bool) -> bool:
-    n_gaps = np.count_nonzero(np.isnan(entries))
-    if n_bad := np.count_nonzero(np.isinf(entries)) + (0 if allowed else n_gaps):
+def _refuse_non_finite(entries: Floats, *, allow_gaps: bool) -> None:
+    if n_bad := np.count_nonzero(np.isinf(entries) if allow_gaps else ~np.isfinite(entries)):
         raise InputError(
             f"X has {n_bad:,} NaN or infinite value(s). Gaps are accepted only in a DataFrame."
         )
-    return bool(n_gaps)

@@ -12,7 +12,8 @@ _BINS_PER_RADIAN = (N_BINS - 1e-6) / np.pi
 
 def score_at(position: Floats) -> Floats:
     """Return the score that lies `position` bins below the top of the histogram."""
-    return 2 * np.tan(np.clip((N_BINS / 2 - position) / _BINS_PER_RADIAN, -np.pi / 2, np.pi / 2))
+    angle: Floats = np.clip((N_BINS / 2 - position) / _BINS_PER_RADIAN, -np.pi / 2, np.pi / 2)
+    return 2 * np.tan(angle)
 
 
 def position_of(scores: Floats) -> Floats:

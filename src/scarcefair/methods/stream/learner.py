@@ -1,6 +1,7 @@
 """The online learner: one objective, fed to any backbone a round at a time."""
 
 import copy
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,21 +83,9 @@ class PULearner:
     def details(self) -> dict[str, float]:
         return {"prior": self.flags.positive_share(self.flag_rate)}
 
-    def expect(self, n_groups: int, prior: Prior | None) -> None:
-        """Make room for groups that have just appeared, or take up a new prior."""
-        n_new = n_groups - len(self.flag_rate)
-        if not n_new and prior == self.flags.prior:
-            return
-        self.flags.add_groups(n_new, prior)
-        self.histogram.add_groups(n_new)
-        if self._fairness is not None:
-            self._fairness.add_groups(n_new)
-        self._refresh()
-        self._next_refresh = 0.0
-
     def decision_function(self, X: Matrix) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self._checked(self.backbone.scores(X))
+            return self._checked(self.backbone.scores(X), math.inf)
 
     def predict(self, X: Matrix, group: object = None) -> Bools:
         return self.decision_function(X) > 0
@@ -104,7 +93,22 @@ class PULearner:
     def learn(self, rows: Round, *, are_new: bool = True) -> None:
         """Learn from a round. Rows that have come before are no evidence of rates."""
         if are_new:
-            self.flags.add(rows.flagged, rows.group)
+            self.admit(rows.flagged, rows.group, len(self.flag_rate), self.flags.prior)
+        self.train(rows, are_new=are_new)
+
+    def admit(self, flagged: Bools, group: Ints, n_groups: int, prior: Prior | None) -> None:
+        """Count a round's flags against the prior, and make room for groups that are new."""
+        n_new, old_prior = n_groups - len(self.flag_rate), self.flags.prior
+        self.flags.add(flagged, group, n_groups, prior)
+        if n_new or self.flags.prior != old_prior:
+            self.histogram.add_groups(n_new)
+            if self._fairness is not None:
+                self._fairness.add_groups(n_new)
+            self._refresh()
+            self._next_refresh = 0.0
+
+    def train(self, rows: Round, *, are_new: bool = True) -> None:
+        """Step on rows that have been admitted."""
         n_rows, start = len(rows.flagged), 0
         while self.recipe.split_rounds and n_rows - start >= 2 * (size := _step_rows(self.n_rows)):
             self._step(take(rows, slice(start, start + size)), are_new)
@@ -140,7 +144,7 @@ class PULearner:
 
     def _observe(self, rows: Round, scores: Floats, are_new: bool) -> Term:
         """Update the running statistics with scores given before learning."""
-        self._checked(scores)
+        self._checked(scores, _DIVERGED)
         if are_new and (self.recipe.average or self.flags.prior is None):
             self.histogram.add(scores, rows.flagged, rows.group)
         self.n_rows += len(scores)
@@ -172,8 +176,8 @@ class PULearner:
             return NonNegativeRisk(loss, positive)
         return self._negative_risk.risk(loss, positive, round_scores)
 
-    def _checked(self, scores: Floats) -> Floats:
-        if not scores @ scores <= _DIVERGED**2 * len(scores):
+    def _checked(self, scores: Floats, limit: float) -> Floats:
+        if not scores @ scores < limit**2 * (len(scores) + 1):
             raise DivergedError(
                 f"The learner diverged: after {self.n_rows:,} rows its scores reach "
                 f"{np.abs(scores).max():.3g}. Lower step (now {self.recipe.step:g}), raise l2, or "

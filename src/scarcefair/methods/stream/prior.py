@@ -15,22 +15,21 @@ class FlagCounts:
     """How many rows of each group came, and how many of them were flagged."""
 
     def __init__(self, n_groups: int, prior: Prior | None) -> None:
-        self.by_flag = np.zeros((n_groups, 2))
+        self.by_flag: Floats = np.zeros((n_groups, 2))
         self.prior = _checked(prior, n_groups)
 
-    def add_groups(self, n_new: int, prior: Prior | None) -> None:
-        self.prior = _checked(prior, len(self.by_flag) + n_new)
-        self.by_flag = np.pad(self.by_flag, [(0, n_new), (0, 0)])
-
-    def add(self, flagged: Bools, group: Ints) -> None:
-        """Count a round, or refuse it if the prior cannot account for so many flags."""
-        by_flag = self.by_flag + count_flags(flagged, group, len(self.by_flag))
-        if isinstance(self.prior, float):
-            _refuse_too_many_flags(*by_flag.sum(axis=0).tolist(), self.prior)
-        elif self.prior is not None:
-            for (n_unflagged, n_flagged), prior in zip(by_flag.tolist(), self.prior, strict=True):
-                _refuse_too_many_flags(n_unflagged, n_flagged, prior)
-        self.by_flag = by_flag
+    def add(self, flagged: Bools, group: Ints, n_groups: int, prior: Prior | None) -> None:
+        """Count a round, or change nothing and raise if the prior cannot explain so many flags."""
+        by_flag, checked = count_flags(flagged, group, n_groups), self.prior
+        by_flag[: len(self.by_flag)] += self.by_flag
+        if prior != checked or n_groups != len(self.by_flag):
+            checked = _checked(prior, n_groups)
+        if isinstance(checked, float):
+            _refuse_too_many_flags(by_flag.sum(axis=0).tolist(), checked)
+        elif checked is not None:
+            for counts, share in zip(by_flag.tolist(), checked, strict=True):
+                _refuse_too_many_flags(counts, share)
+        self.by_flag, self.prior = by_flag, checked
 
     def flag_rates(self, histogram: Floats) -> Floats:
         """Return each group's flag rate, from the prior or else from the histogram's counts."""
@@ -66,8 +65,9 @@ def _checked(prior: Prior | None, n_groups: int) -> float | tuple[float, ...] | 
     return tuple(values.tolist()) if values.ndim else float(values)
 
 
-def _refuse_too_many_flags(n_unflagged: float, n_flagged: float, prior: float) -> None:
+def _refuse_too_many_flags(by_flag: list[float], prior: float) -> None:
     """Raise only where Chernoff's bound rules chance out: a few rows may exceed any prior."""
+    n_unflagged, n_flagged = by_flag
     n_rows = n_unflagged + n_flagged
     if n_flagged <= prior * n_rows:
         return

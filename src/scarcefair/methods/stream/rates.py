@@ -22,14 +22,15 @@ def count_flags(flagged: Bools, group: Ints, n_groups: int) -> Floats:
 def flag_rates(by_flag: Floats, prior: Prior) -> Floats:
     """Return c = P(flag | y = 1) by group, from group x flag counts. One prior gives one rate."""
     if isinstance(prior, Real):
-        return np.full(len(by_flag), _flag_rate(*by_flag.sum(axis=0).tolist(), float(prior)))
+        return np.full(len(by_flag), _flag_rate(by_flag.sum(axis=0).tolist(), float(prior)))
     pairs = zip(by_flag.tolist(), prior, strict=True)  # type: ignore[arg-type]
-    return np.array([_flag_rate(*counts, share) for counts, share in pairs])
+    return np.array([_flag_rate(counts, share) for counts, share in pairs])
 
 
-def _flag_rate(n_unflagged: float, n_flagged: float, prior: float) -> float:
+def _flag_rate(by_flag: list[float], prior: float) -> float:
+    n_flagged = by_flag[1]
     # Before the first flag any rate gives the same counts, so long as it is not zero.
-    return n_flagged / max((n_unflagged + n_flagged) * prior, n_flagged) if n_flagged else 1.0
+    return n_flagged / max(sum(by_flag) * prior, n_flagged) if n_flagged else 1.0
 
 
 def by_label(by_flag: Floats, flag_rate: Floats) -> Floats:

@@ -109,7 +109,7 @@ class RunningNegativeRisk:
         """Record a round, and return what to step down: uPU, or -R- while R- is negative."""
         negative = 1 - positive
         self._sum *= max(0.0, 1 - len(scores) / self.MEMORY)
-        self._sum += negative @ loss.value(-scores)
+        self._sum += float(negative @ loss.value(-scores))
         return UnbiasedRisk(loss, positive) if self._sum >= 0 else NegativeRisk(loss, -negative)
 
 
@@ -134,4 +134,5 @@ class FlagLikelihood:
         odds = np.exp(np.minimum(scores, 300, dtype=np.float64))
         missed = odds * (1 - self.flag_rate)
         # P(y = 1 | x) - P(y = 1 | x, flag)
-        return odds / (1 + odds) - np.maximum(missed / (1 + missed), self.flagged)
+        slopes: Floats = odds / (1 + odds) - np.maximum(missed / (1 + missed), self.flagged)
+        return slopes

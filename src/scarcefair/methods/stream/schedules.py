@@ -10,14 +10,14 @@ _ROWS_AT_ONCE = 8192
 
 
 def learn_offline(learner: PULearner, rows: Round, epochs: int, rng: np.random.Generator) -> None:
-    """Make `epochs` passes. Where thresholds are to follow, a quarter of the rows get just one.
+    """Make `epochs` passes over admitted rows. Where thresholds follow, a quarter get just one.
 
     Thresholds need scores from a model that has not seen the rows, so that quarter comes last.
     """
 
     def one_pass(order: Ints, *, are_new: bool) -> None:
         for start in range(0, len(order), _ROWS_AT_ONCE):
-            learner.learn(take(rows, order[start : start + _ROWS_AT_ONCE]), are_new=are_new)
+            learner.train(take(rows, order[start : start + _ROWS_AT_ONCE]), are_new=are_new)
 
     order = rng.permutation(len(rows.flagged))
     n_last = len(order) // 4 if epochs > 1 and learner.recipe.average else 0

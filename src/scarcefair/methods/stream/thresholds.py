@@ -79,7 +79,7 @@ class Curves:
         false, true = self._accepted.transpose(1, 0, 2)
         cut = 0.5
         for _ in range(5 if metric == "f1" else 1):
-            positions = _EDGES[((1 - cut) * true - cut * false).argmax(axis=1)]
+            positions: Floats = _EDGES[((1 - cut) * true - cut * false).argmax(axis=1)]
             cut = self._metrics(positions[:, None]).f1[0] / 2
         return positions
 

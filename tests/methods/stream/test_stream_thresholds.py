@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from scarcefair.methods.stream.histogram import N_BINS, Histogram, position_of, score_at
+from scarcefair.methods.stream.thresholds import Curves, Goal
+from scarcefair.metrics import Metrics, confusion_counts
+
+N = 400_000
+
+
+@pytest.fixture(scope="module")
+def sample():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=N)
+    logits = 2 * rng.normal(size=N) - 2 + 2 * group
+    label = (rng.logistic(size=N) < logits).astype(int)
+    # Miscalibrated, as a hinge's scores are.
+    scores = logits / 3 + 0.3 * group
+    histogram = Histogram(2, share=1, memory=N)
+    histogram.add(scores, (label == 1) & (rng.random(N) < 0.5), group)
+    return scores, group, label, Curves(histogram.counts, np.full(2, 0.5))
+
+
+def every_pair_of_thresholds(scores, group, label):
+    cuts = np.linspace(-2, 2, 301)
+    counts = np.zeros((301, 301, 2, 2, 2))
+    for g, y in np.ndindex(2, 2):
+        cell = np.sort(scores[(group == g) & (label == y)])
+        rejected = np.expand_dims(np.searchsorted(cell, cuts), 1 - g)
+        counts[..., g, y, 0], counts[..., g, y, 1] = rejected, len(cell) - rejected
+    return Metrics(counts)
+
+
+@pytest.mark.parametrize("metric", ["f1", "accuracy"])
+@pytest.mark.parametrize("tolerance", [0.01, 0.1, 2])
+@pytest.mark.parametrize("criterion", ["equal_opportunity", "demographic_parity", "equalized_odds"])
+def test_thresholds_from_flags_match_brute_force_on_labels(sample, criterion, tolerance, metric):
+    scores, group, label, curves = sample
+    tolerance += 0.07 * (criterion == "equalized_odds")  # none tighter can be met here
+    choice = curves.choose(Goal(criterion, tolerance, metric))
+    reached = Metrics(confusion_counts(label, scores > choice.thresholds[group], group, 2))
+    pairs = every_pair_of_thresholds(scores, group, label)
+    best = np.nanmax(getattr(pairs, metric)[pairs.gap(criterion) <= tolerance])
+    assert reached.gap(criterion) <= tolerance + 0.01
+    assert getattr(reached, metric) >= best - 0.005
+    assert getattr(choice.estimated, metric) == pytest.approx(getattr(reached, metric), abs=0.005)
+
+
+def test_equalized_odds_is_not_met_by_predicting_alike_for_all(sample):
+    assert sample[-1].choose(Goal("equalized_odds", 0, "accuracy")).estimated.accuracy > 0.75
+
+
+def test_any_score_has_a_bin_and_zero_counts_as_negative():
+    scores = np.array([1e300, 1e-9, 0, -1e300])
+    assert position_of(scores).astype(int).tolist() == [0, 127, 128, N_BINS - 1]
+    np.testing.assert_allclose(score_at(position_of(np.array([-30, 0.2]))), [-30, 0.2])
+
+
+def test_old_rows_fade_at_the_same_pace_in_rounds_of_any_size():
+    for size in (1, 20):
+        histogram = Histogram(1, share=1, memory=200)
+        for _ in range(2000 // size):
+            histogram.add(np.zeros(size), np.zeros(size, dtype=bool), np.zeros(size, dtype=int))
+        assert histogram.counts.sum() == pytest.approx(200, rel=0.06)
