@@ -1,6 +1,7 @@
 """A figure of a layout as PNG, PDF and SVG."""
 
 import io
+import re
 from dataclasses import dataclass
 
 import matplotlib.figure
@@ -13,6 +14,9 @@ from scarcefair.results.arms import StudyRuns
 from scarcefair.results.cells import Cell
 from scarcefair.results.layout import Figure
 from scarcefair.results.view import Header
+
+_SVG_PADDING = re.compile(rb'(?<=\n) +(?=<)| transform="rotate\(-0 [^"<>]*"(?=[^<>]*>)')
+"""Indents, and rotations by nothing: a fifth of the file."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ def drawing_of(figure: Figure, runs: StudyRuns, header: Header) -> Drawing | Non
     files = {
         "png": _png(canvas),
         "pdf": _undated(canvas, "pdf", "CreationDate"),
-        "svg": _undated(canvas, "svg", "Date"),
+        "svg": _SVG_PADDING.sub(b"", _undated(canvas, "svg", "Date")),
     }
     name = f"{runs.study.name}-{figure.name}"
     return Drawing(name, figure.title, [*filter(None, notes)], canvas.get_figwidth(), files)

@@ -70,7 +70,7 @@ _SETTINGS = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.formatter.useoffset": False,
-    "grid.color": "#ececec",
+    "grid.color": "#e6e6e6",
     "grid.linewidth": 0.5,
     "hatch.linewidth": 0.4,
     "legend.frameon": False,
@@ -79,9 +79,9 @@ _SETTINGS = {
     "lines.markeredgewidth": 0.7,
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # conferences refuse the default, Type 3
+    "axes.edgecolor": "#444444",
     **{f"{axis}tick.labelsize": 6.8 for axis in "xy"},
-    **{f"{axis}tick.major.{k}": v for axis in "xy" for k, v in (("size", 2.5), ("pad", 2))},
-    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
 }
 # No style may turn a name into mathematics, or make the same figure differ from run to run.
 _FIXED = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "scarcefair"}
@@ -120,7 +120,7 @@ def guide_look(index: int) -> Look:
 @contextmanager
 def styled(style: str | None) -> Iterator[None]:
     """Apply our settings, then a matplotlib style by name or path, and restore the caller's."""
-    with matplotlib.style.context([sns.axes_style("ticks"), _SETTINGS], after_reset=True):
+    with matplotlib.style.context([sns.axes_style("whitegrid"), _SETTINGS], after_reset=True):
         try:
             matplotlib.style.use([*([style] if style else []), _FIXED])
         except OSError as error:

@@ -1,5 +1,6 @@
 """Sheets as Markdown, LaTeX and CSV. Whatever a name holds, it stays text."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -39,6 +40,7 @@ _BEYOND_PDFLATEX = re.compile(
     r"[^ -~\xa1-\xaa\xac-\xba\xbc-\xcf\xd1-\xdd\xdf-\xef\xf1-\xfd\xff—†‡]"
 )
 _LONGEST_UNWRAPPED = 50
+_LINES_A_PAGE = 38
 
 
 def markdown(sheet: Sheet, level: int = 1) -> str:
@@ -135,12 +137,19 @@ def _tabular(sheet: Sheet, blocks: Sequence[Block]) -> list[str]:
     return [*lines, r"\bottomrule", r"\end{tabular}}"]
 
 
-def _pages(blocks: Sequence[Block], most_rows: int = 32) -> list[list[Block]]:
+def _pages(blocks: Sequence[Block]) -> list[list[Block]]:
+    """Fill pages with whole blocks, and cut only one that needs more than a page, evenly."""
     pages: list[list[Block]] = [[]]
     for block in blocks:
-        for start in range(0, len(block.rows), most_rows):
-            piece = Block(block.heading, block.rows[start : start + most_rows])
-            if pages[-1] and sum(len(b.rows) + 1 for b in [*pages[-1], piece]) > most_rows:
+        size = math.ceil(len(block.rows) / math.ceil(_lines([block]) / _LINES_A_PAGE))
+        for start in range(0, len(block.rows), size):
+            piece = Block(block.heading, block.rows[start : start + size])
+            if pages[-1] and _lines([*pages[-1], piece]) > _LINES_A_PAGE:
                 pages.append([])
             pages[-1].append(piece)
     return pages
+
+
+def _lines(blocks: Sequence[Block]) -> int:
+    rows = (row for block in blocks for row in block.rows)
+    return len(blocks) + sum(1 + len(row[0].text) // _LONGEST_UNWRAPPED for row in rows)

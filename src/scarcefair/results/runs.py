@@ -39,9 +39,12 @@ def runs_frame(view: View) -> pd.DataFrame:
 
 
 def compact(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the runs as `runs.csv` has them: rounded, and without what the labels already say."""
-    kept = frame.drop(columns=[name for name in frame.columns if _spells_out(name)])
-    return kept.round(dict.fromkeys(METRICS, 6) | dict.fromkeys(FLOORS.values(), 4))
+    """Return the runs as `runs.csv` has them: rounded, and without what is stated elsewhere.
+
+    The labels hold the settings, and the tables the noise floors.
+    """
+    dropped = [*FLOORS.values(), *filter(_spells_out, frame.columns)]
+    return frame.drop(columns=dropped).round(dict.fromkeys(METRICS, 6))
 
 
 def measure(records: Sequence[Record]) -> dict[str, Floats]:

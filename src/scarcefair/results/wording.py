@@ -7,7 +7,7 @@ from typing import Any
 
 from scarcefair.results.arms import Arm
 from scarcefair.results.arrangement import Arrangement
-from scarcefair.results.cells import Cell, is_number
+from scarcefair.results.cells import Cell, grouped, is_number
 from scarcefair.results.runs import FLOORS, PARTS
 from scarcefair.results.statistics import Estimate
 from scarcefair.results.view import Header
@@ -130,7 +130,11 @@ def origin(header: Header, arms: Sequence[Arm], studies: Collection[str]) -> str
     """Say which preset, how many seeds and which data made a result, and what was missing."""
     fewest, most = (pick((len(arm.records) for arm in arms), default=0) for pick in (min, max))
     seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
-    data = ", ".join(dict.fromkeys(arm.get("dataset") for arm in arms)) or "none"
+    forms = grouped(
+        dict.fromkeys(arm.get("dataset") for arm in arms), lambda d: d.partition("(")[0]
+    )
+    named = (", ".join(v) if len(v) < 4 else f"{k} in {len(v)} forms" for k, v in forms.items())
+    data = ", ".join(named) or "none"
     missing = ", ".join(entry.name for entry in header.missing if set(entry.studies) & set(studies))
     lacking = f" Missing: {missing}." if missing else ""
     return f"Preset: {header.preset}; {seeds}; data: {data}.{lacking}"
