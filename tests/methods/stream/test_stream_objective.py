@@ -58,10 +58,11 @@ def test_losses_at_known_points(name, expected):
 def test_risk_gradients(name, overfitted):
     scores, _, label = population(0, n=60)
     flagged = (label == 1) & (np.arange(60) % 2 == 0)
-    scores = scores + 5 * flagged - 2.5 if overfitted else scores
+    # A flag rate that is far too low makes R- negative, as overfitting does.
+    positive = flagged / (0.05 if overfitted else 0.5)
     for risk in (UnbiasedRisk, NonNegativeRisk):
-        assert_slopes_match_differences(risk(LOSSES[name], flagged / 0.5), scores)
-    stepped = RunningNegativeRisk().risk(LOSSES[name], flagged / 0.5, scores)
+        assert_slopes_match_differences(risk(LOSSES[name], positive), scores)
+    stepped = RunningNegativeRisk().risk(LOSSES[name], positive, scores)
     assert isinstance(stepped, UnbiasedRisk) != overfitted
     assert_slopes_match_differences(stepped, scores)
 

@@ -25,7 +25,7 @@ from scarcefair.methods.stream.risks import (
     UnbiasedRisk,
 )
 
-_DIVERGED = 1e6
+_DIVERGED = 1e5
 """No useful model has scores of this size: every loss here is flat or huge long before."""
 
 
