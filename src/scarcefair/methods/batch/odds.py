@@ -98,7 +98,7 @@ def _solve(
     ]
     within: Any = sparse.block_array(blocks)
     sums: Any = sparse.block_diag([*(np.ones((1, len(cost))) for cost in costs), np.empty((0, 4))])
-    result = linprog(
+    result: Any = linprog(
         np.concatenate([*costs, np.zeros(4)]),
         A_ub=within,
         b_ub=np.append(np.zeros(4 * n_groups), tolerance),
