@@ -74,7 +74,7 @@ def test_sums_over_checked_rounds_match_sums_over_every_round():
 def test_the_fairness_branch_is_pinned_to_the_unconstrained_gap(swapped, sign):
     data = population()
     data = replace(data, group=data.group ^ swapped)
-    outcome = run(fopu, LEAST_SQUARES | {"strength": 0.2}, data, rounds=256)
+    outcome = run(fopu, LEAST_SQUARES | {"strength": 0.2, "penalty": 0}, data, rounds=256)
     assert outcome.chosen == {"sign": sign}
     assert 0 < outcome.details["least_excess"] < 0.01
 

@@ -5,6 +5,7 @@ Nothing here is handed a test row, nor a hidden label unless the run is an oracl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -91,11 +92,18 @@ class Trainer:
     def choose(
         self, candidates: Sequence[Callable[[], Learner]], judge: Judge, rule: Selection
     ) -> Choice:
-        """Return the trained learner of the best candidate, passing over those that diverge."""
-        online = self.schedule.epochs == 1
-        if online and len(candidates) == 1:
+        """Return the best candidate at its best epoch, passing over those that diverge."""
+        order, epochs = self.schedule.order, self.schedule.epochs
+        if epochs == 1 and len(candidates) == 1:
             return Choice(self.train(candidates[0](), 1), 0, 1)
-        trial = self._predict_then_learn if online else self._hold_out
+        trainer = self
+        trial: Callable[[Learner], Iterator[tuple[Ints, Floats]]] = self._predict_then_learn
+        if epochs > 1:
+            # After one epoch only rows that were held out are still new to the learner.
+            kept, held = np.split(order, [round((1 - HELD_OUT_SHARE) * len(order))])
+            trainer = replace(self, schedule=replace(self.schedule, order=kept))
+            trial = partial(trainer._score_each_epoch, held)
+
         choices, figures, failure = [], [], None
         for number, new_learner in enumerate(candidates):
             learner = new_learner()
@@ -104,15 +112,16 @@ class Trainer:
             except FloatingPointError as error:
                 failure = error
                 continue
-            choices += [Choice(learner, number, epoch + 1) for epoch in range(len(measured))]
+            choices += [Choice(learner, number, epoch + 1) for epoch in range(epochs)]
             figures += measured
         if not choices:
             raise ScarcefairError(f"Every candidate diverged. The last: {failure}")
         quality, gap = np.transpose(figures)
         best = choices[select(quality, gap, rule, KEPT_SHARE)]
-        if online:
+        if best.epochs == epochs:
             return best
-        return replace(best, learner=self.train(candidates[best.candidate](), best.epochs))
+        # Replaying gives back the very model that was judged, and asks no learner to be copyable.
+        return replace(best, learner=trainer.train(candidates[best.candidate](), best.epochs))
 
     def _predict_then_learn(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
         """Score the later half of one pass, each round before it is learned.
@@ -129,12 +138,9 @@ class Trainer:
             learner.learn(rows)
         yield np.concatenate(rounds[half:]), np.concatenate(decisions)
 
-    def _hold_out(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
-        """Score the stream's last rows after each epoch on the others, as no other row is new."""
-        order = self.schedule.order
-        kept, held = np.split(order, [round((1 - HELD_OUT_SHARE) * len(order))])
+    def _score_each_epoch(self, held: Ints, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
         rows = copy_of(self.stream, held)
-        for rounds in replace(self.schedule, order=kept):
+        for rounds in self.schedule:
             self._serve(learner, rounds)
             yield held, decisions_of(learner, rows, blind=self.blind)
 
