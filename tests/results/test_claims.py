@@ -112,3 +112,8 @@ def test_exponents(make, sign, bound, verdict):
 def test_what_the_cases_amount_to(make, deos, verdict):
     view = make.view(*(make.arm("fair", deo + NOISE, dataset=f"d{deo}") for deo in deos))
     assert judged(view, test="at_most", value=0.2).verdict == verdict
+
+
+def test_a_misspelt_metric_is_pointed_out(make):
+    finding = judged(make.view(make.arm("fair", [0.1])), test="at_least", metric="acuracy", value=0)
+    assert finding.notes == ["Unknown metric 'acuracy'. Did you mean 'accuracy'?"]

@@ -45,7 +45,7 @@ def compose(contents: Contents, origin: str) -> Canvas:
     side = [_wrapped(row, 32) for row in contents.rows] if is_dots else []
     left = letter * max(map(len, "\n".join(side).split("\n"))) if is_dots else line * (not is_lone)
     width += left if is_dots and n_columns == 1 and left > 1 else 0
-    gutter = 4.5 * letter if is_dots else 7 * letter + line * is_lone
+    gutter = 4.5 * letter if is_dots else 7 * letter + 1.6 * line * is_lone
     plot_width = (width - left - 2 * letter) / n_columns - gutter
     plot_height = min(1.6, max(1.1, 0.72 * plot_width))
     if is_dots:

@@ -41,18 +41,9 @@ _KNOWN = {
     "fopu_oracle": ("#56b4e9", "s"),
     "stream_threshold": ("#d55e00", "D"),
 }
-_OTHER_COLOURS = ("#ee3377", "#117733", "#cc6677", "#997700", "#6699cc", "#663333", "#004488")
-_OTHER_MARKERS = (
-    "*",
-    "d",
-    "H",
-    (5, 1, 180),
-    (4, 1, 0),
-    (6, 1, 0),
-    (4, 1, 45),
-    (3, 1, 0),
-    (8, 1, 0),
-)
+# For any other method, by a hash of its name. The two lengths share no factor, so all pairs occur.
+_OTHER_COLOURS = ("#ee3377", "#117733", "#997700", "#663333", "#cc6677")
+_OTHER_MARKERS = ("*", "d", (4, 1, 0), (6, 1, 0), (4, 1, 45), (3, 1, 0), (3, 1, 60))
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 2.5)))
 _GUIDE_DASHES = ((0, (1, 1.5)), (0, (6, 2)), (0, (6, 2, 1, 2)))
 _FILLS = ("full", "left", "bottom", "right", "top")

@@ -104,7 +104,7 @@ class StudyRuns:
         """Return the arms that a table, figure or claim is about, and all its possible rivals."""
         for name in sorted(item.named_columns() - self._columns):
             if "." not in name:
-                raise unknown_name(f"column in {self.study.name}:", name, sorted(self._columns))
+                raise unknown_name(f"column of {self.study.name}", name, sorted(self._columns))
         arms: Iterable[Arm] = self.arms
         if "group" in item.named_columns() or item.named_metrics() & set(GROUP_RATES):
             arms = (part for arm in arms for part in arm.by_group())
@@ -119,14 +119,17 @@ class StudyRuns:
 
         An unknown setting or detail is no error, since its method may simply not have been run.
         """
-        for name in sorted((item.named_columns() | item.named_metrics()) - self._columns):
-            return str(unknown_name("column", name, sorted(self._columns)))
+        for name in sorted(item.named_columns() - self._columns):
+            return str(unknown_name("setting", name, sorted(self._columns)))
+        curves = (record.outcome.curves for arm in self.arms for record in arm.records.values())
+        metrics = set(GROUP_RATES).union(self.arms[0].measured, *curves)
+        for name in sorted(item.named_metrics() - metrics):
+            return str(unknown_name("metric", name, sorted(metrics)))
         return "These results lack the runs that it needs."
 
     @cached_property
     def _columns(self) -> set[str]:
-        curves = (r.outcome.curves for arm in self.arms for r in arm.records.values())
-        return set(DERIVED_COLUMNS).union(*curves, *([*a.factors, *a.measured] for a in self.arms))
+        return set(DERIVED_COLUMNS).union(*(arm.factors for arm in self.arms))
 
 
 def studies_of(

@@ -6,7 +6,7 @@ All three name columns of `runs.csv`:
 
 - `dataset`, `method` and `base` stand for a name together with its settings. `method_name` is the
   name alone and `method.strength` one setting; likewise for the other two.
-- Each condition, such as `labeled`, and each detail, such as `excess_risk`, is a column.
+- Each condition, such as `labeled`, is a column. Each detail, such as `excess_risk`, is a metric.
 - `n_labeled` and `n_unlabeled` are counts. On an axis, runs are still grouped by their conditions,
   and each point stands at its runs' mean count.
 - The metrics `tpr`, `fpr` and `positive_rate` have a value for each `group`.
@@ -35,11 +35,9 @@ Metrics = Annotated[list[str], Field(min_length=1)]
 
 DERIVED_COLUMNS = (
     *("dataset", "method", "base", "dataset_name", "method_name", "base_name"),
-    *("n_labeled", "n_unlabeled", "oracle", "blind", "constant", "group", "round"),
-    *("accuracy", "f1", "deo", "eod", "dp", "deo_floor", "eod_floor", "dp_floor"),
-    *("tpr", "fpr", "positive_rate"),
+    *("n_labeled", "n_unlabeled", "oracle", "blind", "group", "round"),
 )
-"""The columns that every study has, beside its conditions, settings, details and curves."""
+"""What every study can be filtered and split by, beside its conditions and settings."""
 
 
 class _Strict(BaseModel):

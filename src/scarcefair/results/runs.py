@@ -26,7 +26,7 @@ def runs_frame(view: View) -> pd.DataFrame:
     measured = pd.DataFrame(measure(records))
     measured["constant"] = measured["constant"] == 1
     described = pd.DataFrame([_row(record) for record in records], columns=None if records else [])
-    runs = described.join(measured.drop(columns=described.columns, errors="ignore"))
+    runs = described.join(measured, rsuffix="_detail")  # a detail may share a condition's name
 
     position = {key: index for index, key in enumerate(view.records)}
     studies = view.header.studies
