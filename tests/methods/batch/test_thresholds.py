@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
@@ -95,6 +95,7 @@ def test_the_randomised_rule_is_the_linear_programmes(seed, n_levels, n_groups, 
 
 
 @given(seeds, levels, st.integers(2, 4), st.sampled_from(list(RATES)), tolerances)
+@example(130, 4, 3, "equalized_odds", 0.2)  # the linear programme has several optima
 def test_names_and_row_order_change_no_decision(seed, n_levels, n_groups, criterion, limit):
     score, group = draw(seed, n_levels, n_groups)
     renamed = n_groups - 1 - group

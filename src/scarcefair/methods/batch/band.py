@@ -29,8 +29,7 @@ def best_mixtures(curves: Sequence[Curve], criterion: str, tolerance: float) -> 
         floors = low + (high - low) * _GRID
         accepted = np.clip(free, floors * totals, (floors + tolerance) * totals)
         cost = [np.interp(*arguments) for arguments in zip(accepted, counts, costs, strict=True)]
-        # Summing in sorted order keeps the groups' names out of the rounding.
-        best = int(np.sort(cost, axis=0).sum(axis=0).argmin())
+        best = int(np.sum(cost, axis=0).argmin())
         low, high = floors[max(best - 1, 0)], floors[min(best + 1, len(floors) - 1)]
 
     cuts, weights = [], []
@@ -57,5 +56,5 @@ def round_mixtures(
     heights = np.where(rates >= floors, rates - floors, np.inf)
     width = max(heights.min(axis=2).max(axis=1).min(), tolerance) + 1e-12
     offers = np.where(heights <= width, costs, np.inf)
-    best = np.sort(offers.min(axis=2), axis=1).sum(axis=1).argmin()
+    best = offers.min(axis=2).sum(axis=1).argmin()
     return np.asarray(cuts[np.arange(len(cuts)), offers[best].argmin(axis=1)])

@@ -74,6 +74,9 @@ def plug_in_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
 
 def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
     """Find the best randomised rule and, unless it is wanted, round it to one cut per group."""
+    # Ties and rounding can depend on the groups' order, so it must not follow their names.
+    order = np.lexsort(np.transpose([(c.positives.sum(), c.rows[-1]) for c in curves]))
+    curves = [curves[group] for group in order]
     cuts = np.array([[curve.cost.argmin()] for curve in curves])
     weights = np.ones(cuts.shape)
     if _estimate(curves, cuts, weights, goal)[0] > goal.tolerance:
@@ -84,7 +87,8 @@ def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
         else:
             cuts[:, 0] = solver.round_mixtures(curves, *mixtures, goal.criterion, goal.tolerance)
     values = np.array([curve.threshold(at) for curve, at in zip(curves, cuts, strict=True)])
-    return Thresholds(values, weights, *_estimate(curves, cuts, weights, goal))
+    back = order.argsort()
+    return Thresholds(values[back], weights[back], *_estimate(curves, cuts, weights, goal))
 
 
 def _estimate(
