@@ -146,3 +146,11 @@ def test_what_only_follows_the_dataset_splits_nothing(make):
     [sheet] = sheets(view)
     assert [str(entry) for entry in sheet.blocks[0].rows[0]] == ["fair", "0.100", "0.200"]
     assert "rounds = 9 on text(rows=20)" in sheet.notes[-1]
+
+
+@pytest.mark.parametrize("difference", [{"labeled": 9}, {"labeled": 5, "dataset": "loans(rows=9)"}])
+def test_methods_that_had_different_data_never_compete(make, difference):
+    view = make.view(
+        make.arm("a", 0.1 + NOISE, labeled=5), make.arm("b", 0.3 + NOISE, **difference)
+    )
+    assert [datum["best"] for datum in sheets(view)[0].data] == [False, False]

@@ -135,15 +135,20 @@ def _share_scales(plots: Sequence[Axes], contents: Contents, metric: str) -> Non
             getattr(other, f"share{name}")(first)
         first.autoscale(axis=name)
         swept = name == "x" and figure.kind in ("sweep", "scaling")
+        headroom = 0.13 * _key_rows(contents) if name == "y" else 0
         if swept and not contents.is_numeric:
             first.set_xticks([*contents.places.values()], [*map(wording.plain, contents.places)])
         elif contents.log_x if name == "x" else contents.log_y:
-            # The exponents get room of their own above the lines.
-            n_rows = max(math.ceil(len(panel.series) / 2) for panel in contents.panels)
-            headroom = 0.12 * n_rows if figure.kind == "scaling" and name == "y" else 0
             log_scale(plots, name, swept=swept, headroom=headroom)
         else:
-            linear_scale(first, name, from_zero=column in GAPS)
+            linear_scale(first, name, from_zero=column in GAPS, headroom=headroom)
+
+
+def _key_rows(contents: Contents) -> int:
+    """Count the lines of exponents or groups that each plot needs room for, above its data."""
+    if contents.figure.kind == "scaling":
+        return max(math.ceil(len(panel.series) / 2) for panel in contents.panels)
+    return max(len(panel.groups) for panel in contents.panels)
 
 
 def _legend(contents: Contents) -> dict[str, Artist]:

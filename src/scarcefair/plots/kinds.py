@@ -45,7 +45,7 @@ def sweep(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:
         axes.fill_between(list(floors), 0, np.array(list(floors.values()), float), **FLOOR)
     if panel.groups:
         handles = [Line2D([], [], **asdict(look)) for look in panel.groups.values()]
-        axes.legend(handles, panel.groups, loc="best", **_SMALL_KEY)
+        axes.legend(handles, panel.groups, loc="upper left", **_SMALL_KEY)
 
 
 def scaling(axes: Axes, contents: Contents, panel: Panel, metric: str) -> None:

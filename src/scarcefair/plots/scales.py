@@ -12,14 +12,17 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 Name = Literal["x", "y"]
 
 _MOST_TICKS = 5
+_INCHES_A_LABEL = 0.36
 
 
-def linear_scale(axes: Axes, name: Name, *, from_zero: bool) -> None:
+def linear_scale(axes: Axes, name: Name, *, from_zero: bool, headroom: float = 0) -> None:
     axis = getattr(axes, f"{name}axis")
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
-    high = getattr(axes, f"get_{name}lim")()[1]
-    if from_zero:
-        axes.set(**{f"{name}lim": (0, high)})
+    inches = axes.bbox.width / axes.figure.dpi
+    n_bins = 5 if name == "y" else min(5, max(2, int(inches / _INCHES_A_LABEL)))
+    axis.set_major_locator(MaxNLocator(n_bins, steps=[1, 2, 5, 10], min_n_ticks=n_bins // 2 + 1))
+    low, high = getattr(axes, f"get_{name}lim")()
+    low = 0 if from_zero else low
+    axes.set(**{f"{name}lim": (low, high + headroom * (high - low))})
     if high >= 1000:
         axis.set_major_formatter(FuncFormatter(_short))
 

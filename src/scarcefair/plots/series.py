@@ -124,6 +124,7 @@ class Contents:
         # Where several methods each come in the same variants, shades would only confuse them.
         is_shaded = len(variants) == len(self._every_line) or len(self._lines) == 1
         is_shaded |= dashes is not None
+        is_shaded &= self.figure.kind != "dots" or bool(self.places)  # each row has its name
         shade = (index, len(variants)) if is_shaded else (0, 1)
         return look_of(", ".join(sorted(methods)), *shade, index if dashes is None else dashes)
 

@@ -106,14 +106,21 @@ class Arrangement:
         ]
 
     def _split_until_apart(self, columns: list[str]) -> None:
-        """Find what tells apart the arms that share a place, from the outside in."""
+        """Find what tells apart the arms that share a place, from the outside in.
+
+        Methods side by side must have had the same data and conditions, so those two are settled
+        without regard to the method.
+        """
         factors = list(dict.fromkeys(name for arm in self.arms for name in arm.factors))
-        together = _refined([self.arms], [*(f"{part}_name" for part in PARTS), *columns])
-        together = self._split_by_settings(together, "dataset", factors)
+        of_dataset = ["dataset_name", *(c for c in columns if c.startswith("dataset."))]
+        self._split_by_settings(_refined([self.arms], of_dataset), "dataset", factors)
+        outer = ["dataset", "base_name", *(c for c in columns if not c.startswith("method"))]
+        together = _refined([self.arms], outer)
         for name in filter(_is_condition, factors):
             if any(_varies(group, name) for group in together):
                 self.unplaced.append(name)
                 together = _refined(together, [name])
+        together = _refined(together, ["method_name", *columns])
         together = self._split_by_settings(together, "base", factors)
         self._split_by_settings(together, "method", factors)
 

@@ -26,7 +26,8 @@ def runs_frame(view: View) -> pd.DataFrame:
     measured = pd.DataFrame(measure(records))
     measured["constant"] = measured["constant"] == 1
     described = pd.DataFrame([_row(record) for record in records], columns=None if records else [])
-    runs = described.join(measured, rsuffix="_detail")  # a detail may share a condition's name
+    # A method is free to give a detail the name of a condition.
+    runs = described.join(measured.rename(columns={c: f"{c}_detail" for c in described.columns}))
 
     position = {key: index for index, key in enumerate(view.records)}
     studies = view.header.studies
