@@ -204,6 +204,10 @@ def test_a_wrong_study_file_names_its_fault(plan, tiny_study, line, message):
         plan()
 
 
+def test_a_bare_dataset_name_keeps_the_studys_options(plan):
+    assert list(plan(datasets=["synthetic"]).plan.datasets) == ["synthetic(size=800)"]
+
+
 def test_any_classifier_serves_as_a_base(sweep):
     records = sweep(bases=["sklearn.naive_bayes.GaussianNB"]).records.values()
     assert {(r.base.name, r.outcome.status) for r in records} == {

@@ -38,8 +38,13 @@ def with_datasets(
     label: Callable[[str], str],
     is_text: Callable[[str], bool],
 ) -> list[Grid]:
-    """Keep the wanted datasets. One new to the study is treated like its first of the same sort."""
+    """Keep the wanted datasets. One new to the study is treated like its first of the same sort.
+
+    A bare name keeps the study's own options for it, unless the study also uses it bare.
+    """
     own = {label(name): name for grid in grids for name in grid.datasets}
+    with_options = {Spec.parse(name).name: name for name in reversed(own.values())}
+    wanted = [name if name in own else with_options.get(name, name) for name in wanted]
 
     def model_for(name: str) -> str:
         alike = (other for other in own.values() if is_text(other) == is_text(name))
