@@ -53,7 +53,8 @@ def _sheet(grid: Grid, name: str, origin: str) -> Sheet:
                 Entry("" if above and above[:end] == row[:end] else wording.plain(row[end - 1]))
                 for end in range(by_panel + 1, by_row + 1)
             ]
-            yield _line(labels, [entries.get((row + column, m)) for column, m in columns], grid)
+            blank = Entry("") if _FLOOR in row else None
+            yield _line(labels, [entries.get((row + c, m), blank) for c, m in columns], grid)
 
     rows = sorted({place[:by_row] for place, _ in entries}, key=order(grid.keys[:by_row]))
     blocks = [
@@ -77,7 +78,7 @@ def _line(labels: list[Entry], figures: Sequence[Entry | None], grid: Grid) -> l
     if shared:
         labels[-1] = replace(labels[-1], marks="".join(shared))
     unmarked = str.maketrans("", "", "".join(shared))
-    empty = Entry("" if Entry(_FLOOR) in labels else wording.EMPTY)
+    empty = Entry(wording.EMPTY)
     return [
         *labels,
         *(replace(e, marks=e.marks.translate(unmarked)) if e else empty for e in figures),
