@@ -44,7 +44,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = table.shape[1]
         self.columns_ = [
             _Number.fit(column)
-            if _is_number(column)
+            if holds_numbers(column)
             else _Category.fit(column, self.max_categories)
             for _, column in table.items()
         ]
@@ -129,7 +129,7 @@ def _as_table(X: Any) -> pd.DataFrame:
     return table
 
 
-def _is_number(column: "pd.Series[Any]") -> bool:
+def holds_numbers(column: "pd.Series[Any]") -> bool:
     numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
     return pd.api.types.infer_dtype(column) in numeric
 

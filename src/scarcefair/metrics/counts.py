@@ -12,7 +12,7 @@ Criterion = Literal["equal_opportunity", "equalized_odds", "demographic_parity"]
 
 GAP_OF = {"equal_opportunity": "deo", "equalized_odds": "eod", "demographic_parity": "dp"}
 RATES_OF = {"deo": ("tpr",), "eod": ("tpr", "fpr"), "dp": ("positive_rate",)}
-_LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
+LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
 _BLOCK_ROWS = 2**15  # few enough to stay in the processor's cache
 
 
@@ -125,7 +125,7 @@ class Metrics:
         return floor
 
     def _accepted_and_rows(self, rate: str) -> tuple[Floats, Floats]:
-        counts = self.counts[..., _LABELS_OF[rate], :].sum(axis=-2)
+        counts = self.counts[..., LABELS_OF[rate], :].sum(axis=-2)
         return counts[..., 1], counts.sum(axis=-1)
 
 

@@ -158,7 +158,7 @@ def test_selection_finds_the_best_candidate_and_epoch(prior):
         return Ripening(column)
 
     outcome = run(population(), ripening, {"column": [2, 1, 3]}, epochs=3, prior_source=prior)
-    assert outcome.chosen == {"column": 1, "epochs": 2}
+    assert outcome.chosen == {"method.column": 1, "epochs": 2}
     assert Metrics(outcome.counts).f1 > 0.75
 
 
@@ -173,7 +173,7 @@ def test_estimates_from_flags_agree_with_the_labels():
 
 def test_a_diverging_candidate_is_passed_over_and_all_diverging_fails():
     settings = {"loss": "squared", "optimizer": "sgd"}
-    assert run(population(), pu, settings | {"step": [1e4, 0.5]}).chosen == {"step": 0.5}
+    assert run(population(), pu, settings | {"step": [1e4, 0.5]}).chosen == {"method.step": 0.5}
     with pytest.raises(ScarcefairError, match=r"Every candidate diverged.*Lower step"):
         run(population(), pu, settings | {"step": [1e4, 1e5]})
 

@@ -11,6 +11,7 @@ from scarcefair.benchmarks.protocols.budget import Budget, Candidate
 from scarcefair.benchmarks.protocols.experiment import (
     Conditions,
     Experiment,
+    chosen_of,
     details_of,
     read_only,
 )
@@ -96,8 +97,8 @@ class BatchExperiment(Experiment[BatchConditions]):
             n_labeled=n_labeled,
             n_unlabeled=n_unlabeled,
             counts=counts.tolist(),
-            chosen=_chosen("base", self.base.settings, winner.base.settings)
-            | _chosen("method", settings, winner.settings),
+            chosen=chosen_of("base", self.base.settings, winner.base.settings)
+            | chosen_of("method", settings, winner.settings),
             details=details_of(rule),
         )
 
@@ -152,7 +153,3 @@ class BatchExperiment(Experiment[BatchConditions]):
         if key not in self._validations:
             self._validations[key] = budget.validate(candidate, n_unlabeled, self.rng("validation"))
         return self._validations[key]
-
-
-def _chosen(owner: str, grid: Settings, point: Settings) -> dict[str, Any]:
-    return {f"{owner}.{key}": point[key] for key, value in grid.items() if isinstance(value, list)}

@@ -78,6 +78,11 @@ def checked_decisions(decisions: ArrayLike, n_rows: int) -> Floats:
     return values
 
 
+def chosen_of(owner: str, grid: Settings, point: Settings) -> dict[str, Any]:
+    """Return the values that tuning gave to the settings that were lists, for the record."""
+    return {f"{owner}.{key}": point[key] for key, value in grid.items() if isinstance(value, list)}
+
+
 def details_of(fitted: object) -> dict[str, float]:
     """Return the figures that a rule or a learner offers for the record."""
     details: Mapping[str, Any] = getattr(fitted, "details", {})

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from scarcefair.arrays import Bools, Floats, Ints
-from scarcefair.benchmarks.protocols.experiment import Conditions, Experiment, details_of
+from scarcefair.benchmarks.protocols.experiment import Conditions, Experiment, chosen_of, details_of
 from scarcefair.benchmarks.protocols.stream_rows import (
     decisions_of,
     flagged_stream,
@@ -89,7 +89,8 @@ class StreamExperiment(Experiment[StreamConditions]):
         )
 
         own, backbone = points[choice.candidate]
-        chosen = _picked(settings, own) | _picked(self.base.settings, backbone)
+        chosen = chosen_of("base", self.base.settings, backbone)
+        chosen |= chosen_of("method", settings, own)
         decisions = decisions_of(choice.learner, test, blind=blind)
         n_flagged = int(stream.flagged.sum())
         return Outcome(
@@ -133,7 +134,3 @@ class StreamExperiment(Experiment[StreamConditions]):
             return prior_of(rows.label, scale)
         groups = range(self.dataset.n_groups)
         return tuple(prior_of(rows.label[rows.group == group], scale) for group in groups)
-
-
-def _picked(grid: Settings, point: Settings) -> dict[str, object]:
-    return {name: point[name] for name, values in grid.items() if isinstance(values, list)}

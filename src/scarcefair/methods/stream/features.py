@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.errors import InputError
+from scarcefair.methods.encoding import holds_numbers
 
 MAX_CATEGORIES = 64
 _ORDINARY = 2.0
@@ -17,7 +18,6 @@ _ORDINARY = 2.0
 _OUTLIER = 100.0
 """Scaled values are cut off here in training, so that one wild cell cannot flatten a column."""
 _WATCHED_ROWS = 1000
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 
 
 class Checked(NamedTuple):
@@ -46,9 +46,7 @@ class StreamEncoder:
             raise InputError("X repeats a column name. Rename the columns.")
         else:
             self.n_columns = len(self.names)
-            self._slots = {
-                name: {} for name in X if pd.api.types.infer_dtype(X[name]) not in _NUMBERS
-            }
+            self._slots = {name: {} for name in X if not holds_numbers(X[name])}
         n_numbers = self.n_columns - len(self._slots)
         self.width = n_numbers + MAX_CATEGORIES * len(self._slots)
         self._count, self._mean, self._squares = np.zeros((3, n_numbers))

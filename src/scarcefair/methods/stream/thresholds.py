@@ -10,7 +10,7 @@ from scarcefair.errors import InputError, unknown_name
 from scarcefair.methods.stream.calibration import positive_shares
 from scarcefair.methods.stream.histogram import N_BINS, score_at
 from scarcefair.metrics import Criterion, Metrics
-from scarcefair.metrics.counts import RATES_OF, gap_name
+from scarcefair.metrics.counts import LABELS_OF, RATES_OF, gap_name
 
 METRICS = ("f1", "accuracy")
 
@@ -20,7 +20,6 @@ _BORROWED_POSITIVES = 5.0
 """Each group is lent this much of the whole stream, so that one with no rows follows the rest."""
 _EDGES = np.arange(N_BINS + 1.0)
 _LEVELS = np.linspace(0, 1, 201)
-_LABELS_OF = {"fpr": [0], "tpr": [1], "positive_rate": [0, 1]}
 
 
 class Goal(NamedTuple):
@@ -85,7 +84,7 @@ class Curves:
 
     def _windows(self, rate: str, free: Floats, width: float) -> Floats:
         """Return group x candidate positions at which the groups' rates differ by `width`."""
-        curves = self._accepted[:, _LABELS_OF[rate]].sum(axis=1)
+        curves = self._accepted[:, LABELS_OF[rate]].sum(axis=1)
         curves /= curves[:, -1:]
         wanted = curves[np.arange(len(free)), free.astype(np.intp)]
         floors = np.append(_LEVELS, wanted.min())
