@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -47,6 +48,20 @@ def test_each_gap_falls_on_new_rows(criterion, blind, n_groups):
     X, _, label = population(1, 20_000, n_groups=n_groups)
     assert gap_of(fair, X, label, criterion) < 0.3 * gap_of(plain, X, label, criterion)
     assert fair.score(X, label) > plain.score(X, label) - 0.1
+
+
+@pytest.mark.parametrize("blind", [False, True])
+@pytest.mark.parametrize("read", [["merit", "proxy", "group"], [0, 1, 2], slice(0, 3)])
+def test_columns_that_the_pipeline_drops_change_nothing(read, blind):
+    X, y, _ = population(0)
+    base = make_pipeline(make_column_transformer(("passthrough", read)), LogisticRegression())
+    fair = FairClassifier(base, sensitive="group", blind=blind)
+    expected = fair.fit(X, y).predict(X)
+    whole = X.assign(outcome=y, ratio=np.inf)
+    assert np.array_equal(fair.fit(whole, y).predict(whole), expected)
+    if not isinstance(read, list):
+        array = whole.to_numpy()
+        assert np.array_equal(fair.set_params(sensitive=2).fit(array, y).predict(array), expected)
 
 
 def test_without_calibration_it_is_the_papers_rule():

@@ -119,7 +119,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         self._scorer = scorer.refitted(take(X, labeled), label[labeled])
         self.estimator_ = self._scorer.model
         wants_companion = self.calibrate and not self._scorer.is_frozen
-        self._features = Features.fit(X, columns, wants_companion, self.blind)
+        self._features = Features.fit(X, columns, self.estimator_, wants_companion, self.blind)
 
         # The paper's rule reads the labeled rows only if a group has no unlabeled one.
         if not self.calibrate and np.bincount(group[unlabeled], minlength=len(self.groups_)).all():

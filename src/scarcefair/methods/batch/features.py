@@ -1,11 +1,14 @@
 """A user's X, which may be a DataFrame, an array, a sparse matrix or a column of text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from scarcefair.arrays import Ints, Matrix
@@ -68,16 +71,39 @@ class GroupColumns:
         return as_rows(X)
 
 
+def _unread_columns(model: Any, X: Any) -> list[Any]:
+    """Return the columns that a fitted pipeline drops at once. The label itself may be one."""
+    while isinstance(model, Pipeline | FrozenEstimator):
+        model = model[0] if isinstance(model, Pipeline) else model.estimator
+    if not isinstance(model, ColumnTransformer):
+        return []
+    names = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
+    header = pd.DataFrame([names], columns=names)
+    read = [
+        np.ravel(_safe_indexing(header, at, axis=1))
+        for _, step, at in model.transformers_
+        if step != "drop"
+    ]
+    return names.difference(np.concatenate(read), sort=False).tolist()
+
+
 @dataclass(frozen=True)
 class Features:
-    """Turns X into numbers, without the group, for the companion and the guess at the group."""
+    """Turns X into numbers for the companion and the guess at the group.
+
+    It leaves out the group, and whatever the user's own pipeline leaves out.
+    """
 
     columns: GroupColumns
     encoder: TableEncoder | None = None
     is_needed: bool = True
 
     @classmethod
-    def fit(cls, X: Any, columns: GroupColumns, for_companion: bool, for_guess: bool) -> Self:
+    def fit(
+        cls, X: Any, columns: GroupColumns, model: Any, for_companion: bool, for_guess: bool
+    ) -> Self:
+        unread = [name for name in _unread_columns(model, X) if name not in columns.names]
+        columns = replace(columns, names=columns.names + unread)
         width = X.shape[1] - len(columns.names) if X.ndim == 2 else 0
         if for_guess and not width:
             raise InputError("blind=True needs columns of features in X. Vectorise any text first.")
