@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
+from scarcefair.errors import InputError
 from scarcefair.spec import Settings, Spec, keyword_defaults
 
 Kind = Literal["postprocessor", "classifier", "stream_learner"]
@@ -150,7 +151,7 @@ class _Decorator:
     bases
         The only bases or backbones that it works with. By default, all.
     blind
-        It predicts without the group, and is given None in its place.
+        It predicts without the group, and is given None in its place. Not for post-processors.
     oracle
         It is given the hidden labels of a stream, and is marked wherever it appears.
     """
@@ -166,6 +167,12 @@ class _Decorator:
     ) -> Callable[[Callable[..., Any]], Method]: ...
 
     def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+        if self.kind == "postprocessor" and options.get("blind"):
+            raise InputError(
+                "A postprocessor cannot be blind: its scores come from a base that sees the group. "
+                "Declare it with @classifier(blind=True)."
+            )
+
         def declare(function: Callable[..., Any]) -> Method:
             summary = (function.__doc__ or "").strip().partition("\n")[0]
             defaults = keyword_defaults(function)
