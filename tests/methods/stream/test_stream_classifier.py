@@ -227,6 +227,35 @@ def test_an_unscaled_array_learns_as_well_as_a_scaled_one(fitted, rows):
     assert same.mean() > 0.93
 
 
+@pytest.mark.parametrize(
+    ("scale", "shift"), [([0.02, 12, 1e4], [0.07, 40, 5e4]), ([0.1, 0.1, 1], [40.7, -74, 0])]
+)
+def test_a_faint_column_is_not_drowned_by_the_others(rows, scale, shift):
+    X, flags, group = rows
+    model = feed(OnlinePUClassifier(prior=PRIOR), X * scale + shift, flags, group)
+    plain = held_out(feed(OnlinePUClassifier(prior=PRIOR), *rows)).accuracy
+    X, _, group, label = draw(99, 40_000)
+    decisions = model.predict(X * scale + shift, sensitive_features=group)
+    assert np.mean(decisions == label) > plain - 0.02
+
+
+def test_numbers_never_become_categories_because_the_first_was_missing():
+    model = OnlinePUClassifier(prior=PRIOR, sensitive="sex")
+    model.partial_fit(pd.DataFrame([{"age": None, "job": None, "sex": "f"}]), [0])
+    model.partial_fit(pd.DataFrame([{"age": np.nan, "job": "cook", "sex": "m"}]), [1])
+    with pytest.raises(InputError, match="'age' holds numbers"):
+        model.partial_fit(pd.DataFrame([{"age": 41.5, "job": "cook", "sex": "f"}]), [0])
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_the_alphabet_cannot_turn_the_flags_around(rows, size):
+    X, flags, group = rows
+    words = np.where(flags, "flagged", "unflagged")
+    with pytest.raises(InputError, match="pos_label"):
+        feed(OnlinePUClassifier(), X, words, group, size, classes=["flagged", "unflagged"])
+    assert feed(OnlinePUClassifier(pos_label="flagged"), X, words, group).prior_ < 0.6
+
+
 @pytest.mark.parametrize("fairness", ["thresholds", "loss"])
 def test_a_group_may_come_late(fairness):
     X, flags, group, _ = draw(0, 20_000)

@@ -16,7 +16,7 @@ from scarcefair.errors import InputError, unknown_name
 from scarcefair.inputs import check_aligned, encode_groups, match_groups, select_groups
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.features import StreamEncoder
-from scarcefair.methods.stream.flags import flag_classes, read_flags
+from scarcefair.methods.stream.flags import flag_classes, read_flags, refuse_doubtful_flag
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.rates import Prior, estimated_counts
 from scarcefair.methods.stream.recipe import Recipe
@@ -255,6 +255,9 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_aligned(X=checked.X, y=indexed, sensitive_features=sensitive_features)
         group, groups = self._encode_groups(X, sensitive_features, len(flagged))
         # Whatever can refuse the round comes before whatever changes the model.
+        if self.pos_label is None and isinstance(self.classes_[1], str):
+            so_far = model.learner.flags.by_flag.sum(axis=0)
+            refuse_doubtful_flag(self.classes_, so_far + np.bincount(flagged, minlength=2))
         model.learner.admit(flagged, group, len(groups), self._prior_of(groups))
         self.groups_ = groups
         return Round(self._encoder.learn(checked), group, flagged)

@@ -15,6 +15,8 @@ from scarcefair.methods.encoding import holds_numbers
 MAX_CATEGORIES = 64
 _ORDINARY = 2.0
 """A column whose mean and standard deviation are within this is left as it is."""
+_FAINT = 0.4
+"""A column that varies by less than this share of a typical value is raised to it."""
 _OUTLIER = 100.0
 """Scaled values are cut off here in training, so that one wild cell cannot flatten a column."""
 _WATCHED_ROWS = 1000
@@ -30,10 +32,10 @@ class Checked(NamedTuple):
 
 
 class StreamEncoder:
-    """Brings large columns to an ordinary scale, and one-hot encodes a table's text columns.
+    """Brings columns to a common scale, and one-hot encodes a table's text columns.
 
-    Columns are centred and shrunk by running moments, and only as far as `_ORDINARY`, so that
-    indicators, embeddings and standardised numbers pass at no cost. Sparse rows always do.
+    Columns are centred and scaled by running moments, and only as far as `_ORDINARY` or `_FAINT`,
+    so that indicators, embeddings and standardised numbers pass at no cost. Sparse rows always do.
     """
 
     def __init__(self, X: Any) -> None:
@@ -50,6 +52,7 @@ class StreamEncoder:
         n_numbers = self.n_columns - len(self._slots)
         self.width = n_numbers + MAX_CATEGORIES * len(self._slots)
         self._count, self._mean, self._squares = np.zeros((3, n_numbers))
+        self._is_whole = np.ones(n_numbers, dtype=bool)
         self._n_rows = 0
         self._change: tuple[Floats, Floats] | None = None
 
@@ -102,6 +105,12 @@ class StreamEncoder:
             )
         if table.empty:
             raise InputError(f"X is empty: its shape is {table.shape}.")
+        for name, slots in self._slots.items():
+            if not slots and holds_numbers(table[name]) and table[name].notna().any():
+                raise InputError(
+                    f"The column {name!r} holds numbers, but was empty in the first round and "
+                    "taken for text. Start afresh, and give it a numeric dtype there."
+                )
         numbers = table.drop(columns=list(self._slots)) if self._slots else table
         try:
             return numbers.to_numpy(dtype=np.float64)
@@ -121,9 +130,19 @@ class StreamEncoder:
         count, total = np.maximum(self._count, 1), deviations.sum(axis=0)
         self._mean += total / count
         self._squares += np.einsum("ij,ij->j", deviations, deviations) - total**2 / count
-        shift = self._mean - np.clip(self._mean, -_ORDINARY, _ORDINARY)
-        scale = np.sqrt(np.maximum(self._squares / count / _ORDINARY**2, 1))
-        self._change = (shift, scale) if shift.any() or (scale > 1).any() else None
+        self._is_whole &= ((numbers == numbers.round()) | is_gap).all(axis=0)
+        self._change = self._shift_and_scale(np.sqrt(np.maximum(self._squares / count, 0)))
+
+    def _shift_and_scale(self, spread: Floats) -> tuple[Floats, Floats] | None:
+        sizes = np.minimum(np.hypot(self._mean, spread), _ORDINARY)
+        least = _FAINT * np.linalg.norm(sizes) / math.sqrt(len(sizes) or 1)
+        scale = np.maximum(spread / _ORDINARY, 1)
+        # A rare indicator varies little, but in full steps. A constant varies by rounding alone.
+        is_faint = ~self._is_whole & (spread < least) & (spread > 1e-6 * (least + abs(self._mean)))
+        scale[is_faint] = spread[is_faint] / least
+        reach = _ORDINARY * np.minimum(scale, 1) ** 2
+        shift = self._mean - np.clip(self._mean, -reach, reach)
+        return (shift, scale) if shift.any() or (scale != 1).any() else None
 
     def _with_indicators(self, numbers: Floats, table: pd.DataFrame) -> Floats:
         matrix = np.zeros((len(table), self.width))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scarcefair.arrays import Bools
+from scarcefair.arrays import Bools, Floats
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.inputs import encode_labels
 
@@ -27,6 +27,16 @@ def flag_classes(y: Any, classes: Any, pos_label: Any) -> NDArray[Any]:
             ) from None
         pair = np.array([min(seen[0], 0), 1], dtype=seen.dtype)
         return encode_labels(pair, pos_label=pos_label)[1]
+
+
+def refuse_doubtful_flag(classes: NDArray[Any], by_flag: Floats) -> None:
+    """Refuse a flag picked by the alphabet that is clearly the commoner value, as "unseen" is."""
+    other, flag = classes.tolist()
+    if by_flag[1] - by_flag[0] > 5 * by_flag.sum() ** 0.5:
+        raise InputError(
+            f"{flag!r} sorts after {other!r} and so was taken for the flag, but most rows have it. "
+            "Start afresh, and name the flag with pos_label."
+        )
 
 
 def read_flags(y: Any, classes: NDArray[Any]) -> Bools:
