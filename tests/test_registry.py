@@ -22,6 +22,12 @@ def test_a_drop_in_saved_with_a_byte_order_mark_loads(write):
     assert METHODS.find("mine").load() == "é"
 
 
+def test_a_drop_in_with_a_hyphen_is_told_what_to_change(write):
+    write("methods/my-rule.py", "my_rule = 1")
+    with pytest.raises(InputError, match=r"Rename my-rule\.py"):
+        METHODS.find("my-rule").load()
+
+
 def test_an_installed_package_registers_by_entry_point(write, folder, tiny_study, monkeypatch):
     write(
         "their_package.py", f"import pathlib\nmethod = 7\nstudy = pathlib.Path({str(tiny_study)!r})"

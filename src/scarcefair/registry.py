@@ -2,13 +2,14 @@
 
 import sys
 import tokenize
+import traceback
 from dataclasses import dataclass
 from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
-from scarcefair.errors import InputError, unknown_name
+from scarcefair.errors import InputError, ScarcefairError, unknown_name
 
 _PACKAGE = Path(__file__).parent
 
@@ -30,13 +31,25 @@ class Plugin:
         if self.entry_point is not None:
             module_name, _, attribute = self.entry_point.partition(":")
             return getattr(import_module(module_name), attribute or self.name)
+        if not self.name.isidentifier():
+            raise InputError(f"Rename {self.name}.py as its function is named: letters, digits, _.")
         module = ModuleType(f"scarcefair_drop_in_{self.name}")
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
         exec(compile(self.source or "", str(self.path), "exec"), vars(module))
         if not hasattr(module, self.name):
-            raise InputError(f"{self.path} must define a function named {self.name}.")
+            raise InputError(f"{self.name}.py must define a function named {self.name}.")
         return getattr(module, self.name)
+
+    def explain(self, error: BaseException) -> str:
+        """Put an error in one line, with the place in the plugin's own file that led to it."""
+        text = " ".join([*str(error)[:500].split(), *getattr(error, "__notes__", ())])
+        if isinstance(error, ScarcefairError):
+            return text
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
+        place = f" ({self.name}.py, line {lines[-1]})" if lines else ""
+        return f"{type(error).__name__}: {text}{place}"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Study, built_in_studies
 from scarcefair.benchmarks.sweep import Resources, Sweep
+from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import DatasetUnavailableError, InputError
 from scarcefair.registry import METHODS
 
@@ -52,6 +53,10 @@ def sweep(plan):
 @pytest.fixture
 def drop_in(write):
     return lambda name, body="": write(f"methods/{name}.py", DROP_IN.format(name=name, body=body))
+
+
+def own_table(data):
+    return TableSource(data=data, label="repaid", positive="yes", group="sex")
 
 
 def outcomes(sweep):
@@ -171,8 +176,30 @@ def test_a_missing_dataset_is_named_and_the_others_run(sweep, plan):
 
 
 @pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("import no_such_module", "No module named 'no_such_module' (mine.py, line 1)"),
+        ("def mine(:", "SyntaxError"),
+        ("import scarcefair\n@scarcefair.dataset\ndef mine(fetch): {}['y']", "(mine.py, line 3)"),
+    ],
+)
+def test_a_broken_loader_is_named_and_the_others_are_planned(plan, write, code, reason):
+    write("datasets/mine.py", code)
+    planned = plan(datasets=["mine", "synthetic(size=800)"])
+    (problem,) = planned.problems()
+    assert (planned.n_left, problem.exit_status) == (12, 3)
+    assert reason in problem.message
+
+
+def test_a_sweep_does_not_go_on_without_the_users_own_table(plan):
+    with pytest.raises(DatasetUnavailableError):
+        plan(table=own_table("openml:31"), datasets=["synthetic"])
+
+
+@pytest.mark.parametrize(
     ("request_", "message"),
     [
+        ({"table": own_table("compas.csv")}, "Rename the file"),
         ({"study": "tiyn"}, "Did you mean 'tiny'"),
         ({"methods": ["chzen"]}, "Did you mean 'chzhen'"),
         ({"methods": ["chzhen(standin=1)"]}, "Did you mean 'stand_in'"),

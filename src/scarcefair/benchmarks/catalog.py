@@ -43,8 +43,8 @@ class Catalog:
         self._table = table
         self._describe = describe
         self._plugins: dict[str, tuple[Plugin, Traits | str]] = {}
-        self.datasets: dict[str, Dataset | Unavailable] = {}
-        """Those loaded so far, by label."""
+        self._parts = {OWN_TABLE: Part(name=table.name, label=table.name)} if table else {}
+        self._datasets: dict[str, Dataset | Unavailable] = {}
 
     def method(self, text: str) -> FoundMethod | Unavailable:
         spec = Spec.parse(text)
@@ -58,10 +58,14 @@ class Catalog:
 
     def dataset_part(self, text: str) -> Part:
         """Check a dataset's name and options without loading it."""
-        if text == OWN_TABLE and self._table:
-            return Part(name=self._table.name, label=self._table.name)
-        spec = Spec.parse(text)
-        return part_of(spec, dataset_defaults(spec.name))
+        if text not in self._parts:
+            spec = Spec.parse(text)
+            try:
+                self._parts[text] = part_of(spec, dataset_defaults(spec.name))
+            except DatasetUnavailableError as error:
+                self._parts[text] = Part(name=spec.name, label=str(spec))
+                self._datasets[str(spec)] = Unavailable(str(spec), str(error))
+        return self._parts[text]
 
     def is_text(self, text: str) -> bool:
         if text == OWN_TABLE and self._table:
@@ -70,15 +74,18 @@ class Catalog:
 
     def dataset(self, text: str) -> Dataset | Unavailable:
         label = self.dataset_part(text).label
-        if label not in self.datasets:
-            try:
-                if text == OWN_TABLE and self._table:
-                    self.datasets[label] = load_table(self._table, self._sources)
-                else:
-                    self.datasets[label] = load_dataset(Spec.parse(text), self._sources)
-            except DatasetUnavailableError as error:
-                self.datasets[label] = Unavailable(label, str(error))
-        return self.datasets[label]
+        if label not in self._datasets:
+            self._datasets[label] = self._load(text, label)
+        return self._datasets[label]
+
+    def _load(self, text: str, label: str) -> Dataset | Unavailable:
+        if text == OWN_TABLE and self._table:
+            # The command is about this table, so it does not go on without it.
+            return load_table(self._table, self._sources)
+        try:
+            return load_dataset(text, self._sources)
+        except DatasetUnavailableError as error:
+            return Unavailable(label, str(error))
 
 
 def part_of(spec: Spec, defaults: Settings) -> Part:

@@ -11,7 +11,7 @@ from scipy import sparse
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import checked_decisions
-from scarcefair.benchmarks.worker import explain, load_method
+from scarcefair.benchmarks.worker import load_method
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.contract import Learner, Method, Round
@@ -39,7 +39,7 @@ def _fault(plugin: Plugin, spec: Spec, requirement: str) -> str | None:
     try:
         _REQUIREMENTS[requirement](_Trial(load_method(plugin), spec))
     except BaseException as error:
-        return explain(error, plugin)
+        return plugin.explain(error)
     return None
 
 
@@ -131,7 +131,9 @@ class _Pestered:
 def _keeps_no_state(trial: _Trial) -> None:
     blind = trial.method.traits.blind
     wrap: Any = (lambda learner: _Pestered(learner, blind)) if trial.streams else _row_by_row
-    if trial.counts(_made_up(), wrap) != trial.counts(_made_up()) == trial.counts(_made_up()):
+    probed, plain = trial.counts(_made_up(), wrap), trial.counts(_made_up())
+    # A method that does not repeat at all has been told so already.
+    if probed != plain and plain == trial.counts(_made_up()):
         raise InputError("Predicting changed what it went on to learn or predict.")
 
 

@@ -180,6 +180,13 @@ def _check(request: Request, catalog: Catalog, blocks: list[_Block]) -> None:
             sizes[method.part.name] += len(block.datasets) * len(block.points) * len(block.seeds)
     if sizes.total() > MAX_RUNS:
         raise InputError(f"That is {sizes.total():,} runs, and the limit is {MAX_RUNS:,}.")
+    if request.table and request.table.name in (
+        catalog.dataset_part(text).label for text in request.datasets
+    ):
+        raise InputError(
+            f"Tables could not tell {request.table.data} from the dataset {request.table.name}. "
+            "Rename the file, or leave that dataset out."
+        )
     for asked in map(catalog.method, (*request.methods, *request.add)):
         if blocks and isinstance(asked, FoundMethod) and not sizes[asked.part.name]:
             bases = f" for {' or '.join(asked.traits.bases)}" if asked.traits.bases else ""

@@ -4,7 +4,6 @@ import os
 import random
 import threading
 import time
-import traceback
 import warnings
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.task import Run
 from scarcefair.datasets.dataset import Dataset
-from scarcefair.errors import InputError, ScarcefairError, UnusableDataError
+from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.contract import Method, Traits
 from scarcefair.registry import Plugin
 from scarcefair.results.record import Outcome, Record
@@ -50,7 +49,7 @@ def describe(plugin: Plugin) -> Traits | str:
                 )
         return traits
     except BaseException as error:  # a drop-in may even call sys.exit
-        return explain(error, plugin)
+        return plugin.explain(error)
 
 
 def perform(run: Run, dataset: Dataset | None) -> Record:
@@ -74,7 +73,7 @@ def perform(run: Run, dataset: Dataset | None) -> Record:
     except UnusableDataError as error:
         outcome = Outcome(status="unusable", reason=str(error))
     except BaseException as error:
-        outcome = Outcome(status="failed", reason=explain(error, run.plugin))
+        outcome = Outcome(status="failed", reason=run.plugin.explain(error))
     return run.recorded(outcome, time.perf_counter() - started)
 
 
@@ -86,17 +85,6 @@ def load_method(plugin: Plugin) -> Method:
             f"Decorate {plugin.name} with scarcefair.postprocessor, .classifier or .stream_learner."
         )
     return method
-
-
-def explain(error: BaseException, plugin: Plugin) -> str:
-    """Put an error in one line, with the place in the plugin's own file that led to it."""
-    text = " ".join([*str(error)[:500].split(), *getattr(error, "__notes__", ())])
-    if isinstance(error, ScarcefairError):
-        return text
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == str(plugin.path)]
-    place = f" ({plugin.name}.py, line {lines[-1]})" if lines else ""
-    return f"{type(error).__name__}: {text}{place}"
 
 
 def _exit_with(parent: int) -> None:

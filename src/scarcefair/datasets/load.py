@@ -1,6 +1,8 @@
 """Loading a dataset by name."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +24,7 @@ from scarcefair.datasets.sources import RemoteFile, Sources
 from scarcefair.datasets.tables.loader import read_table
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.datasets.text.features import recipe
-from scarcefair.errors import InputError
+from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
 from scarcefair.registry import DATASETS, Plugin
 from scarcefair.spec import Settings, Spec
 
@@ -35,7 +37,8 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
     InputError
         If the name, an option or the data is wrong.
     DatasetUnavailableError
-        If no source can supply a file, or the features need a package that is not installed.
+        If no source can supply a file, the features need a package that is not installed, or a
+        loader that is not built in fails.
     """
     spec = Spec.parse(spec) if isinstance(spec, str) else spec
     sources = sources or Sources()
@@ -48,7 +51,8 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
     if isinstance(loader, TableSource):
         return load_table(TableSource.checked({**loader.model_dump(), **settings}), sources)
     if not (loader.text and plugin.origin == "built-in"):
-        return _build(loader, settings, sources)
+        with _blaming(plugin):
+            return _build(loader, settings, sources)
     # A built-in reads pinned files only, so its code and options decide it. That spares a rerun
     # from parsing the corpus again merely to find its cached features.
     code = sorted(file_sha256(path) for path in Path(__file__).parent.rglob("*.py"))
@@ -87,10 +91,23 @@ def _defaults(loader: Loader | TableSource) -> Settings:
 def _loader(plugin: Plugin) -> Loader | TableSource:
     if plugin.path is not None and plugin.path.suffix == ".toml":
         return TableSource.from_toml(plugin.path)
-    loader = plugin.load()
+    with _blaming(plugin):
+        loader = plugin.load()
     if not isinstance(loader, Loader):
         raise InputError(f"Put @scarcefair.dataset above the function {plugin.name}.")
     return loader
+
+
+@contextmanager
+def _blaming(plugin: Plugin) -> Iterator[None]:
+    """Turn a fault in someone else's loader into an error that a sweep can go on after."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if plugin.origin == "built-in" or isinstance(error, ScarcefairError):
+            raise
+        message = f"The loader {plugin.name} failed. {plugin.explain(error)}"
+        raise DatasetUnavailableError(message) from error
 
 
 def _build(loader: Loader, settings: Settings, sources: Sources) -> Dataset:
