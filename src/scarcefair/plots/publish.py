@@ -26,7 +26,7 @@ def publish(view: View, results: Path, plots: Path) -> None:
 def _content_hash(view: View) -> str:
     content = hashlib.sha256(view.header.model_dump_json(exclude={"provenance"}).encode())
     for record in view.records.values():
-        content.update(f"{record.key}{record.outcome.status}{record.outcome.reason}".encode())
+        content.update(f"{record.key}{record.outcome.model_dump_json()}".encode())
     package = Path(__file__).parent.parent
     for path in sorted(package.rglob("*")):
         if path.is_file() and path.suffix != ".pyc":
