@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Study, built_in_studies
 from scarcefair.benchmarks.sweep import Resources, Sweep
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.errors import DatasetUnavailableError, InputError
+from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
 from scarcefair.registry import METHODS
+from scarcefair.results.view import read_view
 
 pytestmark = pytest.mark.usefixtures("tiny_study")
 
@@ -164,6 +166,30 @@ def test_a_full_disk_leaves_no_partial_record(plan, folder, monkeypatch):
         with pytest.raises(OSError, match="No space"):
             next(records)
     assert len(list(folder.glob("results/_store/*/*"))) == plan().n_cached == 1
+
+
+def test_an_abandoned_sweep_leaves_no_run_to_the_next(plan, sweep):
+    records = plan().compute()
+    next(records)
+    next(records)
+    assert len(sweep(out="other", seeds=1).records) == 4
+
+
+def test_a_worker_that_cannot_start_is_one_clear_error(monkeypatch):
+    monkeypatch.setattr("scarcefair.benchmarks.worker.start", lambda parent: os._exit(1))
+    with pytest.raises(ScarcefairError, match="outside any run"), Pool(1, time_limit=60) as pool:
+        pool.call(print)
+
+
+def test_a_view_follows_runs_that_were_made_again(sweep, drop_in, write, folder, monkeypatch):
+    monkeypatch.setattr("scarcefair.plots.report.write_report", lambda *_: None)
+    drop_in("mine", f"cut = np.loadtxt({str(folder / 'cut.txt')!r})")
+    for cut in ("0.2", "0.8"):
+        write("cut.txt", cut)
+        shutil.rmtree("results/_store", ignore_errors=True)
+        done = sweep(methods=["mine"], seeds=1)
+        _, results, _ = done.write_view("")
+        assert outcomes(read_view(results)) == outcomes(done)
 
 
 def test_a_missing_dataset_is_named_and_the_others_run(sweep, plan):

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Self, TypeVar
 
 from joblib.externals.loky.backend import get_context
@@ -12,6 +13,7 @@ from pebble import ProcessExpired, ProcessPool
 from scarcefair.benchmarks import worker
 from scarcefair.benchmarks.task import Run, Task
 from scarcefair.datasets.dataset import Dataset
+from scarcefair.errors import ScarcefairError
 from scarcefair.methods.contract import Traits
 from scarcefair.registry import Plugin
 from scarcefair.results.record import Outcome, Record
@@ -30,7 +32,6 @@ class _Worker:
             1, initializer=worker.start, initargs=[os.getpid()], context=get_context("loky")
         )
         self.datasets: set[str] = set()
-        self.waiting: deque[Run] = deque()
 
 
 class Pool:
@@ -43,8 +44,13 @@ class Pool:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _type: object, error: object, _traceback: object) -> None:
         self.close()
+        if isinstance(error, BrokenProcessPool):
+            raise ScarcefairError(
+                "A worker died outside any run. If memory ran out, try fewer --jobs. "
+                "Finished runs are kept: the same command does the rest."
+            ) from error
 
     def close(self) -> None:
         for each in self._workers:
@@ -71,13 +77,14 @@ class Pool:
     def run(self, tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> Iterator[Record]:
         """Yield each run's record as soon as it ends. `datasets` are by their hashes."""
         unclaimed = iter(tasks)
+        waiting = {each: deque[Run]() for each in self._workers}
         running: dict[Future[Any], tuple[_Worker, Run]] = {}
 
         def advance(each: _Worker) -> None:
-            if not each.waiting:
-                each.waiting.extend(next(unclaimed, ()))
-            if each.waiting:
-                run = each.waiting.popleft()
+            if not waiting[each]:
+                waiting[each].extend(next(unclaimed, ()))
+            if waiting[each]:
+                run = waiting[each].popleft()
                 data_hash = run.description.data_hash
                 arguments = [run, None if data_hash in each.datasets else datasets[data_hash]]
                 each.datasets.add(data_hash)
