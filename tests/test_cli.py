@@ -41,6 +41,7 @@ def test_list_names_drop_ins_without_running_them(cli, write):
         ("run label-budget --shard 0/2", 2, "from 1 to N"),
         ("run label-budget --name ../x", 2, "plain folder name"),
         ("run label-budget --data a.csv", 2, "also give --label, --positive, --group"),
+        ("run label-budget --read encoding=latin-1", 2, "--read takes keys with quoted text"),
         ("report nowhere", 2, "not a results folder"),
         ("fetch compas", 3, "compas-scores-two-years.csv"),
     ],
@@ -50,6 +51,14 @@ def test_errors_are_one_message_and_leave_nothing(cli, folder, line, status, mes
     assert message in output
     assert "Traceback" not in output
     assert not list(folder.iterdir())
+
+
+def test_check_covers_everything_of_that_name(cli, folder, tiny_study, write):
+    loans(folder / "datasets/tiny.csv", 0)
+    write("datasets/tiny.toml", "data='tiny.csv'\nlabel='repaid'\npositive='yes'\ngroup='sex'")
+    output = cli("check tiny")
+    assert "300 rows" in output
+    assert "12 left" in output
 
 
 def test_a_view_stands_alone_and_is_redrawn_only_when_needed(cli, folder, tiny_study, write):

@@ -21,7 +21,15 @@ Preset = Annotated[
     Literal["quick", "paper"], Option(help="Minutes with fixed settings, or the full experiments.")
 ]
 Add = Annotated[list[str] | None, names_option("More methods, for every study that they fit.")]
-Out = Annotated[Path, Option(help="The folder that holds results/ and plots/.", metavar="DIR")]
+Out = Annotated[
+    Path,
+    Option(
+        help="The folder that holds results/ and plots/.",
+        file_okay=False,
+        writable=True,
+        metavar="DIR",
+    ),
+]
 Name = Annotated[str | None, Option(help="The name of this run's folder in results/ and plots/.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. By default, one for each core.")]
 DataDir = Annotated[

@@ -73,17 +73,18 @@ def check(
 ) -> None:
     """Test a method, load a dataset, or plan a study."""
     bare = Spec.parse(name).name
+    known = [*METHODS.names(), *DATASETS.names(), *STUDIES.names()]
+    if bare not in known:
+        raise unknown_name("method, dataset or study", bare, known)
+    # A study is often named after its dataset or its method, and then each is checked.
+    if bare in DATASETS.names():
+        fetch(name, data_dir, source)
     if bare in METHODS.names():
         _check_method(name, time_limit)
-    elif bare in DATASETS.names():
-        fetch(name, data_dir, source)
-    elif bare in STUDIES.names():
+    if bare in STUDIES.names():
         from scarcefair.cli.sweeps import run
 
-        run(name, data_dir=data_dir, source=source, dry_run=True)
-    else:
-        known = [*METHODS.names(), *DATASETS.names(), *STUDIES.names()]
-        raise unknown_name("method, dataset or study", bare, known)
+        run(bare, data_dir=data_dir, source=source, dry_run=True)
 
 
 def _check_method(name: str, time_limit: float) -> None:

@@ -14,7 +14,7 @@ from scarcefair.cli import options
 from scarcefair.cli.options import names, names_option
 from scarcefair.errors import InputError
 from scarcefair.registry import STUDIES
-from scarcefair.spec import Spec
+from scarcefair.spec import Settings, Spec
 
 if TYPE_CHECKING:
     from scarcefair.benchmarks.request import Request
@@ -81,7 +81,7 @@ def run(
 
     given = {"data": data, "label": label, "positive": positive, "group": group, "text": text}
     table = {key: value for key, value in given.items() if value is not None}
-    table |= Spec.parse(f"--read({read})").settings
+    table |= _read_keys(read)
     if table and (
         absent := [f"--{key}" for key in ("data", "label", "positive", "group") if key not in table]
     ):
@@ -131,6 +131,16 @@ def _carry_out(request: "Request", resources: "Resources", dry_run: bool) -> Non
     for problem in problems:
         console.print(problem.message, style="red" if problem.exit_status else None)
     raise typer.Exit(min((p.exit_status for p in problems if p.exit_status), default=0))
+
+
+def _read_keys(text: str) -> Settings:
+    try:
+        return Spec.parse(f"read({text})").settings
+    except InputError:
+        example = "encoding='latin-1', skip_lines=2"
+        raise InputError(
+            f'--read takes keys with quoted text, as "{example}", not {text!r}.'
+        ) from None
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -69,7 +69,10 @@ def read_view(folder: Path) -> View:
     """Open a results folder. It is only ever parsed as JSON, so it is safe whoever made it."""
     path = folder / RECORDS_FILE
     if not path.is_file():
-        raise InputError(f"{folder} is not a results folder: it has no {RECORDS_FILE}.")
+        raise InputError(
+            f"{folder} is not a results folder. Give the folder that holds {RECORDS_FILE}, "
+            "such as results/quick."
+        )
     try:
         with gzip.open(path) as lines:
             first = lines.readline()
