@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Literal
 
 import scarcefair
 from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, FoundMethod, Unavailable, part_of
@@ -35,11 +36,11 @@ class Plan:
     summaries: dict[str, str] = field(default_factory=dict)
     missing: dict[tuple[str, str], Missing] = field(default_factory=dict)
 
-    def note(self, noun: str, lost: Unavailable, study: str, *, optional: bool) -> None:
-        first = Missing.model_validate(
-            {"noun": noun, **vars(lost), "studies": [], "optional": optional}
-        )
-        studies = self.missing.setdefault((noun, lost.name), first).studies
+    def leave_out(
+        self, noun: Literal["dataset", "method"], lost: Unavailable, study: str, *, optional: bool
+    ) -> None:
+        new = Missing(noun=noun, name=lost.name, reason=lost.reason, studies=[], optional=optional)
+        studies = self.missing.setdefault((noun, lost.name), new).studies
         if study not in studies:
             studies.append(study)
 
@@ -61,19 +62,20 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
     blocks = {name: _blocks(name, study, request, catalog, plan) for name, study in studies.items()}
     _check(request, catalog, [block for listed in blocks.values() for block in listed])
     for name, study in studies.items():
-        keys: dict[str, Run] = {}
-        for block, text in ((b, text) for b in blocks[name] for text in b.datasets):
-            part, dataset = catalog.dataset_part(text), catalog.dataset(text)
-            if isinstance(dataset, Unavailable):
-                optional = part.name in study.optional and not request.datasets
-                plan.note("dataset", dataset, name, optional=optional)
-                continue
-            plan.datasets[part.label] = dataset
-            keys |= {r.description.key: r for r in _runs(study.protocol, block, part, dataset)}
-        plan.runs |= keys
-        shown = study.model_dump(include=set(StudyView.model_fields))
-        if keys:
-            plan.studies.append(StudyView(name=name, keys=list(keys), **shown))
+        runs: dict[str, Run] = {}
+        for block in blocks[name]:
+            for text in block.datasets:
+                part, data = catalog.dataset_part(text), catalog.dataset(text)
+                if isinstance(data, Unavailable):
+                    optional = part.name in study.optional and not request.datasets
+                    plan.leave_out("dataset", data, name, optional=optional)
+                    continue
+                plan.datasets[part.label] = data
+                runs |= {r.description.key: r for r in _runs(study.protocol, block, part, data)}
+        if runs:
+            plan.runs |= runs
+            shown = study.model_dump(include=set(StudyView.model_fields))
+            plan.studies.append(StudyView(name=name, keys=list(runs), **shown))
     if not plan.runs:
         raise _nothing_to_run(plan, request)
     return plan
@@ -86,38 +88,39 @@ def _blocks(
     _check_layout(name, study, experiment.conditions.model_fields)
     blocks = []
     for grid in _grids(study, request, catalog):
-        methods = []
-        for text in (*grid.methods, *request.add):
-            method = catalog.method(text)
-            if isinstance(method, Unavailable):
-                asked = any(
-                    Spec.parse(t).name == method.name for t in (*request.methods, *request.add)
-                )
-                plan.note(
-                    "method", method, name, optional=method.name in study.optional and not asked
-                )
-            elif method.traits.kind in experiment.kinds:
-                methods.append(method)
-                plan.summaries[method.part.name] = method.traits.summary
-            elif text not in request.add:
-                kinds = " and ".join(f"{kind}s" for kind in experiment.kinds)
-                raise InputError(f"{name} compares {kinds}, and {text} is a {method.traits.kind}.")
+        methods = list(_methods(name, study, grid, request, catalog, plan))
+        plan.summaries |= {method.part.name: method.traits.summary for method in methods}
         bases = [part_of(s, experiment.base_defaults(s.name)) for s in map(Spec.parse, grid.bases)]
-        where = f"the conditions of {name}"
-        for text in grid.datasets:
-            catalog.dataset_part(text)
-        blocks.append(
-            _Block(
-                grid.datasets,
-                [(b, m) for b in bases for m in methods if b.name in (m.traits.bases or [b.name])],
-                [validated(experiment.conditions, p, where) for p in grid_points(grid.conditions)],
-                range(request.first_seed, request.first_seed + (request.seeds or grid.seeds)),
-            )
-        )
+        pairs = [(b, m) for b in bases for m in methods if b.name in (m.traits.bases or [b.name])]
+        points = [
+            validated(experiment.conditions, point, f"the conditions of {name}")
+            for point in grid_points(grid.conditions)
+        ]
+        seeds = range(request.first_seed, request.first_seed + (request.seeds or grid.seeds))
+        blocks.append(_Block(grid.datasets, pairs, points, seeds))
     return blocks
 
 
+def _methods(
+    name: str, study: Study, grid: Grid, request: Request, catalog: Catalog, plan: Plan
+) -> Iterator[FoundMethod]:
+    """Yield the grid's methods that load, and those added that are of the study's kind."""
+    kinds = experiment_of(study.protocol).kinds
+    asked = {Spec.parse(text).name for text in (*request.methods, *request.add)}
+    for text in (*grid.methods, *request.add):
+        method = catalog.method(text)
+        if isinstance(method, Unavailable):
+            optional = method.name in study.optional and method.name not in asked
+            plan.leave_out("method", method, name, optional=optional)
+        elif method.traits.kind in kinds:
+            yield method
+        elif text not in request.add:
+            compared = " and ".join(f"{kind}s" for kind in kinds)
+            raise InputError(f"{name} compares {compared}, and {text} is a {method.traits.kind}.")
+
+
 def _grids(study: Study, request: Request, catalog: Catalog) -> list[Grid]:
+    """Return the preset's grids, less absent optional drop-ins, with the request's choices."""
     absent = set(study.optional) - {*METHODS.names(), *DATASETS.names()}
 
     def present(entries: list[str]) -> list[str]:
@@ -148,8 +151,8 @@ def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterato
         conditions = point.model_dump(mode="json")
         method_code, method_versions = plugin_code(method.plugin)
         specs = [str(Spec(each.name, each.settings)) for each in (base, method.part)]
-        shared = digest(setting, specs[0], point.shared())
-        run = digest(setting, specs, conditions, method_code, method_versions)
+        task_hash = digest(setting, specs[0], point.shared())
+        run_hash = digest(setting, specs, conditions, method_code, method_versions)
         description = Description(
             key="",
             seed=0,
@@ -169,13 +172,16 @@ def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterato
             },
         )
         for seed in block.seeds:
-            seeded = description.model_copy(update={"key": digest(run, seed), "seed": seed})
-            yield Run(seeded, method.plugin, point, task=digest(shared, seed))
+            seeded = description.model_copy(update={"key": digest(run_hash, seed), "seed": seed})
+            yield Run(seeded, method.plugin, point, task=digest(task_hash, seed))
 
 
 def _check(request: Request, catalog: Catalog, blocks: list[_Block]) -> None:
+    """Refuse what can be seen to be wrong without loading any data."""
     sizes: Counter[str] = Counter()
     for block in blocks:
+        for text in block.datasets:
+            catalog.dataset_part(text)  # raises for an unknown name or option
         for _, method in block.pairs:
             sizes[method.part.name] += len(block.datasets) * len(block.points) * len(block.seeds)
     if sizes.total() > MAX_RUNS:
