@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics as peer
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 
 from scarcefair import group_metrics
 from scarcefair.errors import InputError
@@ -13,6 +13,12 @@ def sample(n_rows, n_groups, seed=0):
     rng = np.random.default_rng(seed)
     y, group = rng.integers(2, size=n_rows), rng.integers(n_groups, size=n_rows)
     return y, (rng.random(n_rows) < 0.2 + 0.4 * y + 0.05 * group).astype(int), group
+
+
+def test_kappa_agrees_with_scikit_learn():
+    y, predicted, group = sample(400, 3)
+    kappa = group_metrics(y, predicted, sensitive_features=group).kappa
+    assert kappa == pytest.approx(cohen_kappa_score(y, predicted))
 
 
 @pytest.mark.parametrize("n_groups", [2, 5])

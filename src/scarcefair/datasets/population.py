@@ -47,7 +47,7 @@ class Quadrature:
         """Apply the paper's family of rules, with the true eta and the true P(y = 1, group)."""
         joint = np.bincount(self.group, self.eta) / len(self.eta)
         factor = 2 + theta * np.array([1, -1]) / joint
-        return np.greater_equal(self.eta * factor[self.group], 1)
+        return np.asarray(self.eta * factor[self.group] >= 1)
 
     def optimal_theta(self) -> float:
         """Find the theta with equal true positive rates: the best fair classifier."""

@@ -166,8 +166,16 @@ class _Decorator:
         self, *, bases: tuple[str, ...] | None = None, blind: bool = False, oracle: bool = False
     ) -> Callable[[Callable[..., Any]], Method]: ...
 
-    def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-        if self.kind == "postprocessor" and options.get("blind"):
+    def __call__(
+        self,
+        function: Callable[..., Any] | None = None,
+        /,
+        *,
+        bases: tuple[str, ...] | None = None,
+        blind: bool = False,
+        oracle: bool = False,
+    ) -> Any:
+        if self.kind == "postprocessor" and blind:
             raise InputError(
                 "A postprocessor cannot be blind: its scores come from a base that sees the group. "
                 "Declare it with @classifier(blind=True)."
@@ -176,7 +184,7 @@ class _Decorator:
         def declare(function: Callable[..., Any]) -> Method:
             summary = (function.__doc__ or "").strip().partition("\n")[0]
             defaults = keyword_defaults(function)
-            return Method(function, Traits(self.kind, summary, defaults, **options))
+            return Method(function, Traits(self.kind, summary, defaults, bases, blind, oracle))
 
         return declare if function is None else declare(function)
 
@@ -190,5 +198,6 @@ def with_group(X: Matrix, group: Ints, n_groups: int) -> Matrix:
     """Append an indicator column for each group, as the base of a post-processor sees them."""
     indicators = np.eye(n_groups, dtype=X.dtype)[group]
     if sparse.issparse(X):
-        return sparse.hstack([X, sparse.csr_array(indicators)], format="csr")
+        blocks: Any = [X, sparse.csr_array(indicators)]
+        return sparse.hstack(blocks, format="csr")
     return np.hstack([X, indicators])

@@ -72,6 +72,14 @@ class Metrics:
         return _ratio(hits, hits + pooled[..., 0, 1] + pooled[..., 1, 0])
 
     @property
+    def kappa(self) -> Any:
+        """Cohen's kappa: 0 for any constant prediction, and near F1 where positives are rare."""
+        pooled = self.counts.sum(axis=-3)
+        labels, predictions = pooled.sum(axis=-1), pooled.sum(axis=-2)
+        agreement = pooled[..., 0, 0] * pooled[..., 1, 1] - pooled[..., 0, 1] * pooled[..., 1, 0]
+        return _ratio(2 * agreement, (labels * predictions[..., ::-1]).sum(axis=-1))
+
+    @property
     def tpr(self) -> Any:
         """Each group's true positive rate, along the last axis."""
         return _ratio(*self._accepted_and_rows("tpr"))

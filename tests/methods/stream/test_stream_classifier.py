@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.metrics import f1_score
+from sklearn.metrics import cohen_kappa_score, f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -112,7 +112,7 @@ def test_fit_shuffles_and_starts_afresh(epochs):
     model.fit(X[:, :2], flags, sensitive_features=group.astype(str))
     result = held_out(model.fit(X[order], flags[order], sensitive_features=group[order]))
     assert result.f1 > 0.66
-    assert result.eod < 0.15
+    assert result.eod < 0.2  # unconstrained, it is above 0.4
 
 
 @pytest.mark.parametrize("backbone", ["linear", "mlp(width=8)"])
@@ -152,8 +152,8 @@ def test_the_trade_off_changes_without_retraining():
     model = feed(OnlinePUClassifier(prior=PRIOR), *rows, 500)
     model.set_params(criterion="demographic_parity")
     frontier = model.frontier([0, 0.1, 0.2])
-    assert frontier["f1"].is_monotonic_increasing
-    for tolerance, f1, _, gap in frontier.itertuples(index=False):
+    assert frontier["kappa"].is_monotonic_increasing
+    for tolerance, _, f1, _, gap in frontier.itertuples(index=False):
         result = held_out(model.set_params(tolerance=tolerance))
         assert (result.dp, result.f1) == pytest.approx((gap, f1), abs=0.025)
         assert gap == pytest.approx(tolerance)
@@ -165,10 +165,10 @@ def test_other_settings_cannot_change_unnoticed(fitted, rows):
         feed(fitted.set_params(step=0.1), *rows)
 
 
-def test_score_estimates_the_true_f1_from_flags():
+def test_score_estimates_the_true_kappa_from_flags():
     model = feed(OnlinePUClassifier(prior=PRIOR), *draw(0, 20_000)[:3], 500)
     X, flags, group, label = draw(1, 40_000)
-    true = f1_score(label, model.predict(X, sensitive_features=group))
+    true = cohen_kappa_score(label, model.predict(X, sensitive_features=group))
     assert model.score(X, flags, sensitive_features=group) == pytest.approx(true, abs=0.02)
 
 
@@ -206,7 +206,7 @@ def test_a_raw_table_with_text_gaps_and_two_group_columns():
     table.loc[::20, ["income", "job"]] = None
     table = table.iloc[1:]
     flags, label = flags[1:], label[1:]
-    model = OnlinePUClassifier(prior=PRIOR, sensitive=["sex", "old"])
+    model = OnlinePUClassifier(prior=PRIOR, sensitive=["sex", "old"], metric="f1")
     for at in np.split(np.arange(len(table)), [1, 2, *range(200, 12_000, 200)]):
         model.partial_fit(table.iloc[at], flags[at])
     assert sorted(model.groups_) == [("f", False), ("f", True), ("m", False), ("m", True)]
@@ -345,3 +345,14 @@ def test_one_wild_cell_does_not_spoil_the_model(fitted, rows):
     fitted.partial_fit([[1e9, 0, 0]], [0], sensitive_features=[0])
     assert held_out(feed(fitted, *draw(1, 1000)[:3])).f1 > before - 0.02
     assert fitted.predict([[1e9, 0, 0]], sensitive_features=[0]) == 1
+
+
+@pytest.mark.parametrize("shift", [0.5, -3.0])
+def test_the_default_is_far_from_constant_whether_positives_are_common_or_rare(shift):
+    rng = np.random.default_rng(0)
+    X, group = rng.normal(size=(20_000, 1)), rng.integers(2, size=20_000)
+    label = 0.7 * X[:, 0] + shift + rng.logistic(size=20_000) > 0
+    model = feed(
+        OnlinePUClassifier(prior=label.mean()), X, label & (rng.random(20_000) < 0.5), group
+    )
+    assert 0.03 < model.predict(X, sensitive_features=group).mean() < 0.8

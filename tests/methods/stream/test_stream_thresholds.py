@@ -31,7 +31,7 @@ def every_pair_of_thresholds(scores, group, label):
     return Metrics(counts)
 
 
-@pytest.mark.parametrize("metric", ["f1", "accuracy"])
+@pytest.mark.parametrize("metric", ["kappa", "f1", "accuracy"])
 @pytest.mark.parametrize("tolerance", [0.01, 0.1, 2])
 @pytest.mark.parametrize("criterion", ["equal_opportunity", "demographic_parity", "equalized_odds"])
 def test_thresholds_from_flags_match_brute_force_on_labels(sample, criterion, tolerance, metric):

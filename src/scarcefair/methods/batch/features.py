@@ -84,7 +84,7 @@ def _unread_columns(model: Any, X: Any) -> list[Any]:
         for _, step, at in model.transformers_
         if step != "drop"
     ]
-    return names.difference(np.concatenate(read), sort=False).tolist()
+    return names.difference(np.concatenate(read).tolist(), sort=False).tolist()
 
 
 @dataclass(frozen=True)

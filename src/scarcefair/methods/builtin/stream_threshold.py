@@ -5,7 +5,7 @@ import numpy as np
 from scarcefair.methods.contract import Stream, stream_learner
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.recipe import Recipe
-from scarcefair.methods.stream.thresholded import ThresholdedLearner
+from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
 from scarcefair.methods.stream.thresholds import Goal
 from scarcefair.metrics import Criterion
 
@@ -15,14 +15,14 @@ def stream_threshold(
     stream: Stream,
     rng: np.random.Generator,
     *,
-    risk: str = "upu",
+    risk: str = DEFAULT_RISK,
     loss: str = "double_hinge",
     optimizer: str = "adagrad",
-    step: float = 1.0,
+    step: float = DEFAULT_STEP,
     l2: float = 0.0,
     criterion: Criterion = "equalized_odds",
     tolerance: float = 0.0,
-    metric: str = "f1",
+    metric: str = "kappa",
     memory: int = 100_000,
 ) -> ThresholdedLearner:
     """An unconstrained PU learner with a threshold for each group, chosen from flags alone."""

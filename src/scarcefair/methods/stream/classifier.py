@@ -21,8 +21,8 @@ from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.rates import Prior, estimated_counts
 from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.schedules import learn_offline
-from scarcefair.methods.stream.thresholded import ThresholdedLearner
-from scarcefair.methods.stream.thresholds import Goal
+from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
+from scarcefair.methods.stream.thresholds import METRICS, Goal
 from scarcefair.metrics import Criterion, Metrics
 from scarcefair.metrics.counts import gap_name
 from scarcefair.spec import Spec
@@ -36,7 +36,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Learn a fair classifier from a stream in which only some of the positives are flagged.
 
     A flagged row is positive; any other may be either. The model steps down a
-    positive-unlabeled risk (du Plessis et al. 2015), in memory that does not grow with the stream.
+    positive-unlabeled risk, in memory that does not grow with the stream.
 
     Parameters
     ----------
@@ -53,20 +53,24 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     tolerance : float, default=0
         The gap that the thresholds may leave. Equalized odds can seldom be met exactly by
         thresholds, so there the excess is traded against `metric`.
-    metric : {"f1", "accuracy"}, default="f1"
-        What the thresholds maximise, and `score` estimates.
+    metric : {"kappa", "f1", "accuracy"}, default="kappa"
+        What the thresholds maximise, and `score` estimates. Cohen's kappa acts as F1 where
+        positives are rare, and as accuracy where they are common and F1 would accept everyone.
     strength, penalty : float, default=0.01 and 0.1
         With `fairness="loss"`, the weights of that loss and of the positive-rate penalty.
     form : {"combined", "separate"}, default="combined"
         Whether that loss bounds the sum of the signed TPR and FPR gaps, or each by itself.
     backbone : str, default="linear"
         Or a hedge-backpropagation network: "mlp", "mlp(depth=4, width=64)".
-    risk : {"upu", "nnpu", "likelihood"}, default="upu"
+    risk : {"upu", "nnpu", "likelihood"}, optional
+        By default the likelihood of the flags under thresholds, and otherwise uPU (du Plessis et
+        al. 2015).
     loss : {"double_hinge", "logistic", "squared", "sigmoid"}, default="double_hinge"
         The loss inside uPU and nnPU. The likelihood of the flags is a loss of its own.
     optimizer : {"adagrad", "sgd"}, default="adagrad"
         "sgd" takes steps of `step` / sqrt(t).
-    step : float, default=1
+    step : float, optional
+        By default 2 for the likelihood, and otherwise 1.
     l2 : float, default=0
         Adds l2 / 2 * |weights|^2 to the mean risk.
     memory : int, default=100_000
@@ -108,15 +112,15 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fairness: str | None = "thresholds",
         criterion: Criterion = "equalized_odds",
         tolerance: float = 0.0,
-        metric: str = "f1",
+        metric: str = "kappa",
         strength: float = 0.01,
         penalty: float = 0.1,
         form: str = "combined",
         backbone: str = "linear",
-        risk: str = "upu",
+        risk: str | None = None,
         loss: str = "double_hinge",
         optimizer: str = "adagrad",
-        step: float = 1.0,
+        step: float | None = None,
         l2: float = 0.0,
         memory: int = 100_000,
         epochs: int = 1,
@@ -207,8 +211,8 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         curves, gap, rows = self._thresholded().curves(), gap_name(self.criterion), []
         for tolerance in tolerances:
             estimated = curves.choose(Goal(self.criterion, tolerance, self.metric)).estimated
-            rows.append([tolerance, *attrgetter("f1", "accuracy", gap)(estimated)])
-        return pd.DataFrame(rows, columns=["tolerance", "f1", "accuracy", gap])
+            rows.append([tolerance, *attrgetter(*METRICS, gap)(estimated)])
+        return pd.DataFrame(rows, columns=["tolerance", *METRICS, gap])
 
     @property
     def prior_(self) -> float:
@@ -235,7 +239,12 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise unknown_name("fairness", self.fairness, _FAIRNESS)
         names = _OF_RECIPE + (_OF_FAIRNESS_LOSS if self.fairness == "loss" else ())
         settings = {name: getattr(self, name) for name in names}
-        recipe = Recipe(**settings, split_rounds=True, average=self.fairness == "thresholds")
+        has_thresholds = self.fairness == "thresholds"
+        if self.risk is None:
+            settings["risk"] = DEFAULT_RISK if has_thresholds else Recipe.risk
+        if self.step is None:
+            settings["step"] = DEFAULT_STEP if settings["risk"] == DEFAULT_RISK else Recipe.step
+        recipe = Recipe(**settings, split_rounds=True, average=has_thresholds)
         self._fixed_values = attrgetter(*names, "fairness", "backbone", "pos_label")
         self._started_with = self._fixed_values(self)
         self._encoder = StreamEncoder(X)

@@ -9,6 +9,10 @@ from scarcefair.methods.contract import Round
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.thresholds import Curves, Goal
 
+DEFAULT_RISK, DEFAULT_STEP = "likelihood", 2.0
+"""Thresholds need scores that rank the rows. A hinge gives one score to all that are below even
+odds, which for a rare class may be every row, and uPU with a smooth loss is unbounded below."""
+
 
 class ThresholdedLearner:
     """Predicts f(x) > the group's threshold. It needs the group to predict, as `fopu` does not."""

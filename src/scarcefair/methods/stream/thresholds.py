@@ -12,9 +12,9 @@ from scarcefair.methods.stream.histogram import N_BINS, score_at
 from scarcefair.metrics import Criterion, Metrics
 from scarcefair.metrics.counts import LABELS_OF, RATES_OF, gap_name
 
-METRICS = ("f1", "accuracy")
+METRICS = ("kappa", "f1", "accuracy")
 
-_PRICE = 10.0
+_PRICE = 5.0
 """A gap of 1 / _PRICE above the tolerance halves a rule's worth."""
 _BORROWED_POSITIVES = 5.0
 """Each group is lent this much of the whole stream, so that one with no rows follows the rest."""
@@ -27,7 +27,7 @@ class Goal(NamedTuple):
 
     criterion: Criterion = "equalized_odds"
     tolerance: float = 0.0
-    metric: str = "f1"
+    metric: str = "kappa"
 
     def checked(self) -> "Goal":
         gap_name(self.criterion)
@@ -53,13 +53,17 @@ class Curves:
         cells += cells.sum(axis=0) * _BORROWED_POSITIVES / max(positives.sum(), 1)
         # The sliver in every bin makes each curve strictly rising, and so invertible.
         self._accepted = np.pad((cells + 1e-9).cumsum(axis=2), [(0, 0), (0, 0), (1, 0)])
+        fewest_flags = np.sort(by_flag[:, 1].sum(axis=1))[:2]
+        self._noise = 0.5 * np.sqrt((1 / (fewest_flags + _BORROWED_POSITIVES)).sum())
+        """About the standard error of a gap in true positive rates."""
 
     def choose(self, goal: Goal) -> Choice:
         """Clip each group's best rate to a window, and slide that to where the metric is best.
 
         That closes the gap in one rate. Equalized odds has two, and thresholds can close both
         only by predicting alike for all, so the gap that remains is paid for instead: a rule's
-        worth is its gain over the best constant prediction, divided by 1 + 10 * the excess gap.
+        worth is its gain over the best constant prediction, divided by 1 + 5 * the excess gap.
+        The noise is added to that gap in quadrature, or the choice would follow its chance dips.
         """
         rates = RATES_OF[gap_name(goal.checked().criterion)]
         tolerance = min(goal.tolerance, 2.0)
@@ -70,16 +74,21 @@ class Curves:
         quality = np.nan_to_num(getattr(candidates, goal.metric))
         constant = getattr(self._metrics(np.tile([0.0, N_BINS], (len(free), 1))), goal.metric)
         excess = np.maximum(candidates.gap(goal.criterion) - tolerance, 0)
-        best = np.argmax((quality - constant.max()) / (1 + _PRICE * excess))
+        best = np.argmax((quality - constant.max()) / (1 + _PRICE * np.hypot(excess, self._noise)))
         return Choice(score_at(positions[:, best]), Metrics(candidates.counts[best]))
 
     def _best_positions(self, metric: str) -> Floats:
-        """Return each group's best cut with no constraint. For F1 that is where P(y) = F1 / 2."""
+        """Return each group's best cut with no constraint.
+
+        It lies where P(y) is 1/2 for accuracy, F1 / 2 for F1, and for kappa that share of the way
+        from the prior to 1/2. The last two depend on the best value itself, hence the iteration.
+        """
         false, true = self._accepted.transpose(1, 0, 2)
-        cut = 0.5
-        for _ in range(5 if metric == "f1" else 1):
+        prior = true[:, -1].sum() / self._accepted[..., -1].sum()
+        cut = start = {"accuracy": 0.5, "f1": 0.0, "kappa": prior}[metric]
+        for _ in range(6):
             positions: Floats = _EDGES[((1 - cut) * true - cut * false).argmax(axis=1)]
-            cut = self._metrics(positions[:, None]).f1[0] / 2
+            cut = start + (0.5 - start) * getattr(self._metrics(positions[:, None]), metric)[0]
         return positions
 
     def _windows(self, rate: str, free: Floats, width: float) -> Floats:
