@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scarcefair.benchmarks.fingerprint import plugin_code
+from scarcefair.benchmarks.fingerprint import base_code, plugin_code
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Study, built_in_studies
@@ -85,13 +85,15 @@ def test_only_an_added_or_edited_method_runs(sweep, drop_in):
     assert (edited.n_left, len(edited.records)) == (6, 18)
 
 
-def test_a_method_is_keyed_by_the_code_that_it_imports(write):
-    def code(line):
-        write("methods/mine.py", line)
-        return plugin_code(METHODS.find("mine"))
-
-    assert code("import fairlearn")[1].keys() == {"fairlearn"}
-    assert plugin_code(METHODS.find("hardt")) != plugin_code(METHODS.find("chzhen"))
+def test_a_method_and_a_base_are_keyed_by_the_code_that_they_import(write, folder, monkeypatch):
+    write("methods/mine.py", "import fairlearn\nfrom my_lab.models import Net")
+    write("my_lab/models.py", "depth = 1")
+    monkeypatch.syspath_prepend(folder)
+    before = plugin_code(METHODS.find("mine")), base_code("my_lab.models.Net")
+    assert before[0].versions.keys() == {"fairlearn"}
+    write("my_lab/models.py", "depth = 2")
+    assert plugin_code(METHODS.find("mine")) != before[0]
+    assert base_code("my_lab.models.Net") != before[1]
 
 
 def test_two_settings_of_a_method_are_two_rows(sweep, drop_in):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from scarcefair.benchmarks.fingerprint import Code, plugin_code
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.datasets.load import dataset_defaults, load_dataset, load_table
 from scarcefair.datasets.sources import Sources
@@ -30,6 +31,7 @@ class FoundMethod:
     part: Part
     plugin: Plugin
     traits: Traits
+    code: Code
 
 
 class Catalog:
@@ -42,19 +44,18 @@ class Catalog:
         self._sources = sources
         self._table = table
         self._describe = describe
-        self._plugins: dict[str, tuple[Plugin, Traits | str]] = {}
+        self._plugins: dict[str, tuple[Plugin, Traits, Code] | Unavailable] = {}
         self._parts = {OWN_TABLE: Part(name=table.name, label=table.name)} if table else {}
         self._datasets: dict[str, Dataset | Unavailable] = {}
 
     def method(self, text: str) -> FoundMethod | Unavailable:
         spec = Spec.parse(text)
         if spec.name not in self._plugins:
-            plugin = METHODS.find(spec.name)
-            self._plugins[spec.name] = plugin, self._describe(plugin)
-        plugin, traits = self._plugins[spec.name]
-        if isinstance(traits, str):
-            return Unavailable(spec.name, traits)
-        return FoundMethod(part_of(spec, traits.defaults), plugin, traits)
+            self._plugins[spec.name] = self._inspect(METHODS.find(spec.name))
+        if isinstance(found := self._plugins[spec.name], Unavailable):
+            return found
+        plugin, traits, code = found
+        return FoundMethod(part_of(spec, traits.defaults), plugin, traits, code)
 
     def dataset_part(self, text: str) -> Part:
         """Check a dataset's name and options without loading it."""
@@ -77,6 +78,12 @@ class Catalog:
         if label not in self._datasets:
             self._datasets[label] = self._load(text, label)
         return self._datasets[label]
+
+    def _inspect(self, plugin: Plugin) -> tuple[Plugin, Traits, Code] | Unavailable:
+        traits = self._describe(plugin)
+        if isinstance(traits, str):
+            return Unavailable(plugin.name, traits)
+        return plugin, traits, plugin_code(plugin)
 
     def _load(self, text: str, label: str) -> Dataset | Unavailable:
         if text == OWN_TABLE and self._table:

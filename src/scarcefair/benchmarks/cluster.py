@@ -6,7 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from queue import SimpleQueue
 from typing import Any
 
-from scarcefair.benchmarks.fingerprint import library_versions, module_digest, plugin_code
+from scarcefair.benchmarks.fingerprint import (
+    base_code,
+    library_versions,
+    module_digest,
+    plugin_code,
+)
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.dataset import Dataset
@@ -99,5 +104,7 @@ def _run(parcel: _Parcel) -> list[Record]:
 
 
 def _code(task: Task) -> object:
-    protocol = module_digest(f"scarcefair.benchmarks.protocols.{task[0].description.protocol}")
-    return protocol, library_versions(), [plugin_code(run.plugin) for run in task]
+    shared = task[0].description
+    protocol = module_digest(f"scarcefair.benchmarks.protocols.{shared.protocol}")
+    methods = [plugin_code(plugin) for plugin in dict.fromkeys(run.plugin for run in task)]
+    return protocol, library_versions(), base_code(shared.base.name), methods

@@ -3,11 +3,13 @@
 import ast
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import scarcefair
 from scarcefair.registry import Plugin
@@ -36,25 +38,45 @@ def module_digest(module: str) -> str:
     return _closure_digest([module])
 
 
-@cache
-def plugin_code(plugin: Plugin) -> tuple[str, dict[str, str]]:
-    """Return the hash of a plugin's code, and the versions of the other packages that it uses."""
+class Code(NamedTuple):
+    digest: str
+    versions: dict[str, str]
+    """Of the other packages that it uses."""
+
+
+def plugin_code(plugin: Plugin) -> Code:
     module = (plugin.entry_point or "").partition(":")[0]
     if plugin.origin == "built-in":
-        return module_digest(module), {}
+        return Code(module_digest(module), {})
     source: str | bytes = plugin.source or ""
     if plugin.origin == "installed":
         found = find_spec(module)
         source = Path(found.origin).read_bytes() if found and found.origin else b""
-    code, imports = _outline(source)
-    return digest(code, _closure_digest(imports)), package_versions([module, *imports])
+    own, imports = _outline(source)
+    others = _foreign_code([module, *imports])
+    return Code(digest(own, _closure_digest(imports), others.digest), others.versions)
 
 
-def package_versions(modules: Iterable[str]) -> dict[str, str]:
-    """Return the versions of the installed distributions that provide these modules."""
-    packages = {module.partition(".")[0] for module in modules} - {"scarcefair", ""}
+def base_code(name: str) -> Code:
+    """Identify a base given by import path. A built-in one is part of its protocol's code."""
+    return _foreign_code([name.partition(":")[0]] if "." in name else [])
+
+
+def _foreign_code(modules: Iterable[str]) -> Code:
+    """Identify other packages by their versions and, where they can be edited, their files."""
+    tops = {module.partition(".")[0] for module in modules}
+    packages = sorted(tops - {"", "scarcefair", *sys.stdlib_module_names})
     names = {name for package in packages for name in _distributions().get(package, ())}
-    return {name: _version(name) for name in sorted(names)}
+    files = [path.read_bytes() for package in packages for path in _editable_files(package)]
+    return Code(digest(files), {name: _version(name) for name in sorted(names)})
+
+
+def _editable_files(package: str) -> Iterator[Path]:
+    if (found := find_spec(package)) is None:
+        return
+    for place in map(Path, found.submodule_search_locations or [str(found.origin)]):
+        if not {"site-packages", "dist-packages"}.intersection(place.parts):
+            yield from sorted(place.rglob("*.py")) if place.is_dir() else [place]
 
 
 _distributions = cache(metadata.packages_distributions)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import scarcefair
 from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, FoundMethod, Unavailable, part_of
-from scarcefair.benchmarks.fingerprint import digest, library_versions, module_digest, plugin_code
+from scarcefair.benchmarks.fingerprint import base_code, digest, library_versions, module_digest
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.benchmarks.request import Request, with_choice, with_datasets
@@ -147,12 +147,12 @@ def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterato
         FORMAT, code, library_versions(), part.label, dataset.digest, dataset.group_names
     )
     points = [point for given in block.points if (point := given.adapted(dataset))]
+    base_codes = {name: base_code(name) for name in {base.name for base, _ in block.pairs}}
     for point, (base, method) in product(dict.fromkeys(points), block.pairs):
         conditions = point.model_dump(mode="json")
-        method_code, method_versions = plugin_code(method.plugin)
         specs = [str(Spec(each.name, each.settings)) for each in (base, method.part)]
         task_hash = digest(setting, specs[0], point.shared())
-        run_hash = digest(setting, specs, conditions, method_code, method_versions)
+        run_hash = digest(setting, specs, conditions, method.code, base_codes[base.name])
         description = Description(
             key="",
             seed=0,
@@ -168,7 +168,8 @@ def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterato
             versions={
                 "scarcefair": scarcefair.__version__,
                 **library_versions(),
-                **method_versions,
+                **base_codes[base.name].versions,
+                **method.code.versions,
             },
         )
         for seed in block.seeds:

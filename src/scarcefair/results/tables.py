@@ -122,4 +122,7 @@ def _meaning(grid: Grid) -> str:
         " Bold: a paired t-test (5%, Holm) cannot tell it from the best "
         f"{' and '.join(table.compete)}, oracles and constant predictors aside."
     )
-    return _MEANINGS[table.show].format(rivals=rivals, x=table.x) + (bold if grid.best else "")
+    meaning = _MEANINGS[table.show].format(rivals=rivals, x=table.x)
+    if all(estimate.seeds < 2 for estimate in grid.estimates.values()):
+        return f"{meaning.rpartition(', ')[0]}. One seed gives no interval."
+    return meaning + (bold if grid.best else "")
