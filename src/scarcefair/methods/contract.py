@@ -163,7 +163,7 @@ class _Decorator:
 
     @overload
     def __call__(
-        self, *, bases: tuple[str, ...] | None = None, blind: bool = False, oracle: bool = False
+        self, /, *, bases: tuple[str, ...] | None = None, blind: bool = False, oracle: bool = False
     ) -> Callable[[Callable[..., Any]], Method]: ...
 
     def __call__(
