@@ -89,7 +89,7 @@ def fair_classifier(n: int, new: Sample) -> Iterator[Row]:
 def thresholds_from_labels(n: int) -> Iterator[Row]:
     rows, new = sample(n), sample(200_000, seed=1)
     labeled = contract.LabeledScoredRows(rows.X, rows.group, rows.score, rows.label)
-    scores = contract.Scores(2, n, labeled, labeled, lambda: rows.score)
+    scores = contract.Scores(2, n, labeled, lambda: labeled, lambda: rows.score)
 
     def fit(method: Any) -> Any:
         rule = method(scores, np.random.default_rng(0))

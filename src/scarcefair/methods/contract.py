@@ -52,7 +52,7 @@ class Scores:
     n_unlabeled: int
     in_sample: LabeledScoredRows
     """The labeled rows, scored by the model that was fitted on them."""
-    _pool: ScoredRows
+    _pool: Callable[[], ScoredRows]
     _out_of_fold: Callable[[], Floats]
 
     @cached_property
@@ -61,10 +61,10 @@ class Scores:
         rows = self.in_sample
         return LabeledScoredRows(rows.X, rows.group, self._out_of_fold(), rows.label)
 
-    @property
+    @cached_property
     def unlabeled(self) -> ScoredRows:
         """The unlabeled rows. Where there are none, the labeled rows stand in for them."""
-        return self._pool if self.n_unlabeled else self.labeled
+        return self._pool() if self.n_unlabeled else self.labeled
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Method:
     traits: Traits
 
     def __call__(self, data: object, rng: np.random.Generator, **settings: Any) -> Any:
-        return self.function(data, rng, **settings)
+        return self.function(data, rng, **{**self.traits.defaults, **settings})
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,8 @@ class _Decorator:
         It predicts without the group, and is given None in its place. Not for post-processors.
     oracle
         It is given the hidden labels of a stream, and is marked wherever it appears.
+    settings
+        Defaults that several methods have in common, for a function that takes `**settings`.
     """
 
     kind: Kind
@@ -163,7 +165,13 @@ class _Decorator:
 
     @overload
     def __call__(
-        self, /, *, bases: tuple[str, ...] | None = None, blind: bool = False, oracle: bool = False
+        self,
+        /,
+        *,
+        bases: tuple[str, ...] | None = None,
+        blind: bool = False,
+        oracle: bool = False,
+        settings: Settings | None = None,
     ) -> Callable[[Callable[..., Any]], Method]: ...
 
     def __call__(
@@ -174,6 +182,7 @@ class _Decorator:
         bases: tuple[str, ...] | None = None,
         blind: bool = False,
         oracle: bool = False,
+        settings: Settings | None = None,
     ) -> Any:
         if self.kind == "postprocessor" and blind:
             raise InputError(
@@ -183,7 +192,7 @@ class _Decorator:
 
         def declare(function: Callable[..., Any]) -> Method:
             summary = (function.__doc__ or "").strip().partition("\n")[0]
-            defaults = keyword_defaults(function)
+            defaults = {**(settings or {}), **keyword_defaults(function)}
             return Method(function, Traits(self.kind, summary, defaults, bases, blind, oracle))
 
         return declare if function is None else declare(function)

@@ -41,7 +41,9 @@ def postprocess(name, rows, pool=None, **settings):
     """The in-sample scores are useless here, so a method must ask for the out-of-fold ones."""
     in_sample = contract.LabeledScoredRows(rows.X, rows.group, rows.label * 1.0, rows.label)
     n_unlabeled = len(pool.score) if pool else 0
-    scores = contract.Scores(rows.group.max() + 1, n_unlabeled, in_sample, pool, lambda: rows.score)
+    scores = contract.Scores(
+        rows.group.max() + 1, n_unlabeled, in_sample, lambda: pool, lambda: rows.score
+    )
     return method(name)(scores, np.random.default_rng(0), **settings)
 
 

@@ -36,7 +36,7 @@ def draw(seed, n_rows):
 def scores_of(labeled, pool, n_unlabeled):
     in_sample = LabeledScoredRows(labeled.X, labeled.group, labeled.score**2, labeled.label)
     pool = ScoredRows(pool.X, pool.group, pool.score)
-    return Scores(2, n_unlabeled, in_sample, pool, lambda: labeled.score)
+    return Scores(2, n_unlabeled, in_sample, lambda: pool, lambda: labeled.score)
 
 
 def measured(decisions, test):

@@ -83,7 +83,7 @@ class Budget:
                 self.n_groups,
                 n_unlabeled,
                 LabeledScoredRows(labeled.X, labeled.group, base.in_sample[keep], labeled.label),
-                ScoredRows(pool.X, pool.group, base.scores(self.pool, n_unlabeled)),
+                lambda: ScoredRows(pool.X, pool.group, base.scores(self.pool, n_unlabeled)),
                 lambda: base.out_of_fold[keep],
             )
         else:

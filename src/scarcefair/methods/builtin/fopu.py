@@ -1,40 +1,15 @@
 """Fairness-aware online positive-unlabeled learning (Jung and Wang 2024)."""
 
+from typing import Any
+
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
 from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.recipe import Recipe
-from scarcefair.metrics import Criterion
+from scarcefair.methods.stream.recipe import FAIRNESS_LOSS, LEARNING, Recipe
 
 
-@stream_learner(blind=True)
-def fopu(
-    stream: Stream,
-    rng: np.random.Generator,
-    *,
-    risk: str = "upu",
-    loss: str = "double_hinge",
-    optimizer: str = "adagrad",
-    step: float = 1.0,
-    l2: float = 0.0,
-    criterion: Criterion = "equalized_odds",
-    form: str = "combined",
-    strength: float = 0.01,
-    penalty: float = 0.1,
-    sign: int | None = None,
-) -> PULearner:
+@stream_learner(blind=True, settings=LEARNING | FAIRNESS_LOSS)
+def fopu(stream: Stream, rng: np.random.Generator, **settings: Any) -> PULearner:
     """Jung and Wang's convex fairness loss on a PU risk, from flags alone."""
-    recipe = Recipe(
-        risk=risk,
-        loss=loss,
-        optimizer=optimizer,
-        step=step,
-        l2=l2,
-        criterion=criterion,
-        form=form,
-        strength=strength,
-        penalty=penalty,
-        sign=sign,
-    )
-    return PULearner(stream, rng, recipe)
+    return PULearner(stream, rng, Recipe(**settings))

@@ -1,23 +1,15 @@
 """The unconstrained positive-unlabeled learner."""
 
+from typing import Any
+
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
 from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.recipe import Recipe
+from scarcefair.methods.stream.recipe import LEARNING, Recipe
 
 
-@stream_learner(blind=True)
-def pu(
-    stream: Stream,
-    rng: np.random.Generator,
-    *,
-    risk: str = "upu",
-    loss: str = "double_hinge",
-    optimizer: str = "adagrad",
-    step: float = 1.0,
-    l2: float = 0.0,
-) -> PULearner:
+@stream_learner(blind=True, settings=LEARNING)
+def pu(stream: Stream, rng: np.random.Generator, **settings: Any) -> PULearner:
     """Learn from flags, with no fairness term."""
-    recipe = Recipe(risk=risk, loss=loss, optimizer=optimizer, step=step, l2=l2)
-    return PULearner(stream, rng, recipe)
+    return PULearner(stream, rng, Recipe(**settings))

@@ -1,40 +1,20 @@
 """What the same learner reaches when no label is hidden."""
 
+from typing import Any
+
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
 from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.recipe import Recipe
-from scarcefair.metrics import Criterion
+from scarcefair.methods.stream.recipe import FAIRNESS_LOSS, LEARNING, Recipe
+
+_SETTINGS = LEARNING | FAIRNESS_LOSS | {"strength": 0.0, "penalty": 0.0}
+del _SETTINGS["risk"]  # with every label known, the risks are one
 
 
-@stream_learner(blind=True, oracle=True)
-def supervised(
-    stream: Stream,
-    rng: np.random.Generator,
-    *,
-    loss: str = "double_hinge",
-    optimizer: str = "adagrad",
-    step: float = 1.0,
-    l2: float = 0.0,
-    criterion: Criterion = "equalized_odds",
-    form: str = "combined",
-    strength: float = 0.0,
-    penalty: float = 0.0,
-    sign: int | None = None,
-) -> PULearner:
+@stream_learner(blind=True, oracle=True, settings=_SETTINGS)
+def supervised(stream: Stream, rng: np.random.Generator, **settings: Any) -> PULearner:
     """Learn from every label, by default with no fairness term."""
-    recipe = Recipe(
-        loss=loss,
-        optimizer=optimizer,
-        step=step,
-        l2=l2,
-        criterion=criterion,
-        form=form,
-        strength=strength,
-        penalty=penalty,
-        sign=sign,
-        labels_for_risk=True,
-        labels_for_fairness=True,
+    return PULearner(
+        stream, rng, Recipe(**settings, labels_for_risk=True, labels_for_fairness=True)
     )
-    return PULearner(stream, rng, recipe)

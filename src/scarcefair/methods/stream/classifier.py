@@ -19,7 +19,7 @@ from scarcefair.methods.stream.features import StreamEncoder
 from scarcefair.methods.stream.flags import flag_classes, read_flags, refuse_doubtful_flag
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.rates import Prior, estimated_counts
-from scarcefair.methods.stream.recipe import Recipe
+from scarcefair.methods.stream.recipe import LEARNING, Recipe
 from scarcefair.methods.stream.schedules import learn_offline
 from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
 from scarcefair.methods.stream.thresholds import METRICS, Goal
@@ -28,7 +28,7 @@ from scarcefair.metrics.counts import gap_name
 from scarcefair.spec import Spec
 
 _FAIRNESS = ("thresholds", "loss", None)
-_OF_RECIPE = ("risk", "loss", "optimizer", "step", "l2", "memory")
+_OF_RECIPE = (*LEARNING, "memory")
 _OF_FAIRNESS_LOSS = ("criterion", "form", "strength", "penalty")
 
 

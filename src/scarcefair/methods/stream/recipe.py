@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import get_args
+from typing import Any, get_args
 
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.methods.stream.fairness import FORMS
@@ -54,3 +54,13 @@ class Recipe:
                 raise InputError(f"{name} must be a finite number, not below 0, but is {value!r}.")
         if not (self.step and self.memory):
             raise InputError("step and memory must be above 0.")
+
+
+def _defaults(*names: str) -> dict[str, Any]:
+    return {name: getattr(Recipe, name) for name in names}
+
+
+LEARNING = _defaults("risk", "loss", "optimizer", "step", "l2")
+"""The settings of every built-in learner."""
+FAIRNESS_LOSS = _defaults("criterion", "form", "sign") | {"strength": 0.01, "penalty": 0.1}
+"""The further settings of those that add the convex fairness loss."""
