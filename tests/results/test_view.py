@@ -1,0 +1,63 @@
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scarcefair.errors import InputError
+from scarcefair.plots.report import write_report
+from scarcefair.results.runs import runs_frame
+from scarcefair.results.view import RECORDS_FILE, plots_folder, read_view, write_view
+
+# Written by release 0.1.0, from made-up rows. It must open for good: never regenerate it.
+STORED = Path(__file__).with_name("format-1")
+
+
+def lines_of(folder):
+    return [
+        json.loads(line)
+        for line in gzip.decompress((folder / RECORDS_FILE).read_bytes()).splitlines()
+    ]
+
+
+def rewritten(folder, lines):
+    text = "".join(f"{json.dumps(line)}\n" for line in lines)
+    (folder / RECORDS_FILE).write_bytes(gzip.compress(text.encode()))
+    return folder
+
+
+def test_format_1_opens_whole(tmp_path):
+    view = read_view(STORED)
+    write_view(view, tmp_path)
+    assert lines_of(tmp_path) == lines_of(STORED)
+
+    runs = runs_frame(view)
+    assert runs["status"].value_counts().to_dict() == {"ok": 6, "unusable": 6, "failed": 2}
+    first = next(line for line in lines_of(STORED)[1:] if line["outcome"]["counts"])
+    (_, (missed_0, found_0)), (_, (missed_1, found_1)) = first["outcome"]["counts"]
+    by_hand = abs(found_0 / (missed_0 + found_0) - found_1 / (missed_1 + found_1))
+    assert runs["deo"].dropna().iloc[0] == pytest.approx(by_hand)
+
+    write_report(view, tmp_path, tmp_path / "plots")
+    assert "Missing: compas" in (tmp_path / "tables/stored-main.md").read_text(encoding="utf-8")
+    assert (tmp_path / "plots/stored-budget.png").exists()
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        read_view(rewritten(tmp_path, [{"format": 2, "unheard_of": True}]))
+
+
+def test_a_file_that_lost_its_end_is_refused(tmp_path):
+    with pytest.raises(InputError, match="1 of its records are missing"):
+        read_view(rewritten(tmp_path, lines_of(STORED)[:-1]))
+    cut = Path(shutil.copy(STORED / RECORDS_FILE, tmp_path))
+    cut.write_bytes(cut.read_bytes()[:-30])
+    with pytest.raises(InputError, match="damaged"):
+        read_view(tmp_path)
+
+
+def test_figures_go_beside_the_results_or_else_inside_them():
+    assert plots_folder(Path("work/results/quick")) == Path("work/plots/quick")
+    assert plots_folder(Path("mailed")) == Path("mailed/plots")
