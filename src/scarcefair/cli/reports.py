@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from scarcefair.cli.options import names, names_option
+from scarcefair.errors import InputError
 
 
 def report(
@@ -24,6 +25,8 @@ def report(
 
     view = read_view(folder)
     if against is not None:
+        if studies or datasets or methods or style:
+            raise InputError("--against compares whole folders, and takes no selection or style.")
         from scarcefair.results.compare import compare
 
         cells = compare(view, read_view(against))

@@ -24,6 +24,8 @@ PEERS = ["fairlearn_threshold", "oxonfair", "error_parity"]
 
 @cache
 def method(name):
+    if name == "error_parity":
+        pytest.importorskip(name)  # the extra leaves it out on some platforms
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(Path(__file__).parents[3])
         return METHODS.find(name).load()
