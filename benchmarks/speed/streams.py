@@ -108,6 +108,8 @@ def measure(quick: bool) -> Iterator[Row]:
         work = f"2^18 hashed words, rounds of {size:,}"
         peer = {"SGDClassifier": partial(sgd_classifier, stream)}
         yield versus(work, stream, peer, 2 if size == 640 else None)
+        if size == 640:
+            yield versus(f"{work}, `risk='upu'`", stream, peer, 2, risk="upu")
 
 
 def versus(

@@ -15,7 +15,7 @@ def provenance(command: str, plan: Plan) -> dict[str, str]:
         "Command": command,
         "Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
-        "Data hashes": "\n".join(f"{name}: {data.digest}" for name, data in plan.datasets.items()),
+        "Data hashes": ",\n".join(f"{name}: {data.digest}" for name, data in plan.datasets.items()),
         "Hardware": hardware(),
     }
 

@@ -131,7 +131,7 @@ def bound_of(claim: Claim) -> tuple[str, float]:
         case "higher":
             return ">", 0.0
         case "no_worse":
-            return ("≤", value) if loss_sign(claim.metric) > 0 else ("≥", -value)
+            return ("≤", value) if loss_sign(claim.metric) > 0 else ("≥", 0.0 - value)  # never -0
         case "at_least":
             return "≥", value
         case _:
