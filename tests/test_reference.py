@@ -1,0 +1,20 @@
+"""The committed tables are those that the committed records give."""
+
+from pathlib import Path
+
+from scarcefair.plots.report import write_report
+from scarcefair.results.view import read_view
+
+REFERENCE = Path(__file__).parent.parent / "results" / "reference"
+
+
+def markdown_in(folder):
+    return {path.name: path.read_text(encoding="utf-8") for path in folder.glob("tables/*.md")}
+
+
+def test_the_tables_follow_from_the_records(tmp_path, monkeypatch):
+    monkeypatch.setattr("scarcefair.plots.report.drawing_of", lambda *_: None)  # figures are slow
+    write_report(read_view(REFERENCE), tmp_path, tmp_path / "plots")
+    rebuilt = markdown_in(tmp_path)
+    assert "claims.md" in rebuilt
+    assert rebuilt == markdown_in(REFERENCE)
