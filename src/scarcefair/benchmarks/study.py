@@ -71,6 +71,9 @@ class Study(Grid):
 
 
 def built_in_studies() -> list[str]:
-    """Return their names in reading order: paper A's, then paper B's."""
-    names = [plugin.name for plugin in STUDIES.plugins() if plugin.origin == "built-in"]
-    return sorted(names, key=lambda name: get_args(Protocol).index(Study.named(name).protocol))
+    """Return their names in reading order: each paper's main table, and then the rest of it."""
+
+    def place(name: str) -> tuple[int, bool]:
+        return get_args(Protocol).index(Study.named(name).protocol), not name.endswith("-table")
+
+    return sorted((p.name for p in STUDIES.plugins() if p.origin == "built-in"), key=place)

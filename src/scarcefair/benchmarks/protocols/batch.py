@@ -1,4 +1,4 @@
-"""Paper A's protocol: a budget of labeled rows, a pool of unlabeled ones, and a test set."""
+"""The batch protocol: a budget of labeled rows, a pool of unlabeled ones, and a test set."""
 
 from collections.abc import Hashable
 from typing import Annotated, Any, Literal, Self
