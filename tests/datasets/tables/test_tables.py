@@ -90,6 +90,14 @@ def test_options_settle_what_a_file_cannot_say(read):
     assert read(two, "two.xlsx", sheet="New").digest == read(CSV).digest
 
 
+def test_symbols_in_a_utf8_file_are_not_taken_for_windows_text(read):
+    rows = (
+        "a,sex,job,pay,repaid\n" + "0.13,m,pilot,26533,no\n\u22120.13,f,\u226550,10767,yes\n" * 30
+    )
+    features = read(rows.encode()).features
+    assert (features["a"][1], features["job"][1]) == (-0.13, "\u226550")
+
+
 def test_one_accent_late_in_a_windows_file_is_read(read):
     rows = "income,city,sex,repaid\n" + "1,Lyon,m,yes\n2,Nice,f,no\n" * 3000 + "3,Orléans,f,no\n"
     assert read(rows.encode("cp1252")).features["city"].iloc[-1] == "Orléans"

@@ -27,7 +27,9 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return text as UTF-8 without a byte-order mark, and the encoding that it came in."""
     if encoding is None:
-        best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
+        matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS)
+        # Symbols such as ≥ can score better as Windows-1252, but no file is UTF-8 by accident.
+        best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if best is None:
             raise InputError(
                 "The file is not text in UTF-8, UTF-16 or Windows-1252. If it is text, "
