@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness.rows import Row
+from scarcefair.benchmarks.provenance import processor
 
 START, END = "<!-- speed:start -->", "<!-- speed:end -->"
 COLUMNS = ("Work", "scarcefair", "Beside", "Ratio", "Answers", "Target")
@@ -54,10 +55,9 @@ def _cells(cells: Iterable[str]) -> str:
 
 
 def _machine() -> str:
-    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (
-        f"Measured on {model.partition(':')[2].strip() or platform.machine()} with "
+        f"Measured on {processor()} with "
         f"{len(os.sched_getaffinity(0))} cores and {memory:.0f} GiB, Python "
         f"{platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES)}."
     )

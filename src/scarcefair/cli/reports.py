@@ -45,9 +45,9 @@ def report(
         view,
         folder,
         plots,
-        studies=names(studies) or None,
-        datasets=names(datasets) or None,
-        methods=names(methods) or None,
+        studies=names(studies),
+        datasets=names(datasets),
+        methods=names(methods),
         style=style,
     )
     print_folders(folder, plots)

@@ -1,5 +1,7 @@
 """What several built-in datasets have in common."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from scarcefair.datasets.contract import Fetch, RemoteFile, choose, two_groups
@@ -30,6 +32,14 @@ COMPAS_CARD = {
         "offence, and a score present. Names and dates are never read."
     ),
 }
+
+
+def read_parts(fetch: Fetch, files: Mapping[str, RemoteFile]) -> pd.DataFrame:
+    """Join the parts of a corpus. `is_test` marks the rows of the part named `test`."""
+    return pd.concat(
+        pd.read_csv(fetch(file), keep_default_na=False).assign(is_test=part == "test")
+        for part, file in files.items()
+    )
 
 
 def read_compas(fetch: Fetch, group: str) -> tuple[pd.DataFrame, pd.Series]:

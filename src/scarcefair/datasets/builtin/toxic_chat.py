@@ -1,8 +1,6 @@
 """ToxicChat, version 0124."""
 
-import pandas as pd
-
-from scarcefair.datasets.builtin._shared import UNTRIED
+from scarcefair.datasets.builtin._shared import UNTRIED, read_parts
 from scarcefair.datasets.contract import Fetch, RawData, RemoteFile, dataset
 from scarcefair.datasets.text.terms import mention_groups
 
@@ -29,10 +27,7 @@ CARD = {
 @dataset(text=True)
 def toxic_chat(fetch: Fetch, *, group: str = "sexuality", whole_words: bool = False) -> RawData:
     """Prompts to a chatbot: toxic or not."""
-    table = pd.concat(
-        pd.read_csv(fetch(file), keep_default_na=False).assign(is_test=part == "test")
-        for part, file in FILES.items()
-    )
+    table = read_parts(fetch, FILES)
     groups, account = mention_groups(table["user_input"], group, whole_words)
     card = {**CARD, "Groups": account}
     return RawData(table["user_input"], table["toxicity"], groups, card, table["is_test"])

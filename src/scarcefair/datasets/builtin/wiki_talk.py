@@ -1,8 +1,6 @@
 """The Wikipedia talk comments as Jung and Wang (2024) used them."""
 
-import pandas as pd
-
-from scarcefair.datasets.builtin._shared import UNTRIED, WIKIPEDIA_LICENCE
+from scarcefair.datasets.builtin._shared import UNTRIED, WIKIPEDIA_LICENCE, read_parts
 from scarcefair.datasets.contract import Fetch, RawData, RemoteFile, dataset
 from scarcefair.datasets.text.terms import mention_groups
 
@@ -30,10 +28,7 @@ CARD = {
 @dataset(text=True)
 def wiki_talk(fetch: Fetch, *, group: str = "sexuality", whole_words: bool = False) -> RawData:
     """Wikipedia talk comments in their publisher's split: toxic or not."""
-    table = pd.concat(
-        pd.read_csv(fetch(file), keep_default_na=False).assign(is_test=part == "test")
-        for part, file in FILES.items()
-    )
+    table = read_parts(fetch, FILES)
     groups, account = mention_groups(table["comment"], group, whole_words)
     card = {**CARD, "Groups": account}
     return RawData(table["comment"], table["is_toxic"], groups, card, table["is_test"])
