@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from scarcefair.plots.report import write_report
-from scarcefair.results.view import read_view
+from scarcefair.results.storage.view import read_view
 
 REFERENCE = Path(__file__).parent.parent / "results" / "reference"
 

@@ -11,8 +11,8 @@ from harness import Check, Row, Timing, within
 
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.sweep import STORE, Resources, planned
-from scarcefair.results.record import Outcome
-from scarcefair.results.store import Store
+from scarcefair.results.storage.record import Outcome
+from scarcefair.results.storage.store import Store
 
 RUNS_PER_SEED = 100
 STUDY = f"""

@@ -14,8 +14,8 @@ from distributed import LocalCluster
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.sweep import Resources, planned
 from scarcefair.errors import ScarcefairError
-from scarcefair.results.runs import runs_frame
-from scarcefair.results.view import read_view
+from scarcefair.results.analysis.runs import runs_frame
+from scarcefair.results.storage.view import read_view
 
 METRICS = ["method", "labeled", "seed", "status", "accuracy", "f1", "deo", "eod", "dp"]
 RUN = "run tiny --add slow --seeds 10"

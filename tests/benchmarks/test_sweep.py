@@ -12,7 +12,7 @@ from scarcefair.benchmarks.sweep import Resources, Sweep
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
 from scarcefair.registry import METHODS
-from scarcefair.results.view import read_view
+from scarcefair.results.storage.view import read_view
 
 pytestmark = pytest.mark.usefixtures("tiny_study")
 

@@ -7,8 +7,8 @@ from scarcefair.plots.canvas import compose
 from scarcefair.plots.report import write_report
 from scarcefair.plots.series import Contents
 from scarcefair.plots.style import styled
-from scarcefair.results.arms import studies_of
-from scarcefair.results.layout import Claim, Figure, Table
+from scarcefair.results.analysis.arms import studies_of
+from scarcefair.results.storage.layout import Claim, Figure, Table
 
 
 def drawn(view, **fields):

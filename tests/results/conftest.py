@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from scarcefair.results.record import Outcome, Part, Record
-from scarcefair.results.view import Header, StudyView, View
+from scarcefair.results.storage.record import Outcome, Part, Record
+from scarcefair.results.storage.view import Header, StudyView, View
 from scarcefair.spec import Spec
 
 DEFAULTS = {"fair": {"strength": 1.0, "risk": "upu"}}

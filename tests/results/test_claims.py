@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scarcefair.results.arms import studies_of
-from scarcefair.results.claims import judge
-from scarcefair.results.layout import Claim
-from scarcefair.results.verdicts import evidence_sheet
+from scarcefair.results.analysis.arms import studies_of
+from scarcefair.results.analysis.claims import judge
+from scarcefair.results.rendering.verdicts import evidence_sheet
+from scarcefair.results.storage.layout import Claim
 
 NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
 RIVAL = {"against": [{"method": "rival"}]}

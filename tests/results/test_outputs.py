@@ -8,11 +8,11 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from scarcefair.results import formats
-from scarcefair.results.compare import compare
-from scarcefair.results.runs import runs_frame
-from scarcefair.results.sheet import Block, Entry, Sheet
-from scarcefair.results.summary import headlines
+from scarcefair.results.analysis.compare import compare
+from scarcefair.results.analysis.runs import runs_frame
+from scarcefair.results.rendering import formats
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
+from scarcefair.results.rendering.summary import headlines
 
 AWKWARD = ["<b>", "=1+1", "a_b & c", "$x$", "[a](b)", "*a* _b_ | `c`", "\\input{x} 5% #1 ~^", "女"]
 SHEET = Sheet(
@@ -88,5 +88,7 @@ def test_a_narrow_terminal_cuts_no_number(make):
 
 
 def test_the_terminal_summary_draws_nothing():
-    check = "import sys, scarcefair.results.summary; sys.exit('matplotlib' in sys.modules)"
+    check = (
+        "import sys, scarcefair.results.rendering.summary; sys.exit('matplotlib' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

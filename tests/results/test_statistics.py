@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from scarcefair.results.statistics import (
+from scarcefair.results.analysis.statistics import (
     exponents,
     mean_of,
     paired_p_value,

@@ -3,10 +3,10 @@ import pytest
 from pydantic import ValidationError
 
 from scarcefair.errors import InputError
-from scarcefair.results.arms import studies_of
-from scarcefair.results.layout import Claim, Figure, Table, named_columns
-from scarcefair.results.tables import table_sheets
-from scarcefair.results.view import Missing
+from scarcefair.results.analysis.arms import studies_of
+from scarcefair.results.rendering.tables import table_sheets
+from scarcefair.results.storage.layout import Claim, Figure, Table, named_columns
+from scarcefair.results.storage.view import Missing
 
 NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
 

@@ -11,7 +11,7 @@ from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import DatasetUnavailableError
 from scarcefair.methods.contract import Traits
 from scarcefair.registry import METHODS, Plugin
-from scarcefair.results.record import Part
+from scarcefair.results.storage.record import Part
 from scarcefair.spec import Settings, Spec
 
 OWN_TABLE = ""

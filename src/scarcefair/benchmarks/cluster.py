@@ -16,7 +16,7 @@ from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import ScarcefairError
-from scarcefair.results.record import Outcome, Record
+from scarcefair.results.storage.record import Outcome, Record
 
 try:
     import distributed

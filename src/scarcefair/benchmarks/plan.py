@@ -17,9 +17,9 @@ from scarcefair.benchmarks.task import Run
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
 from scarcefair.registry import DATASETS, METHODS
-from scarcefair.results.layout import DERIVED_COLUMNS, named_columns
-from scarcefair.results.record import FORMAT, Description, Part
-from scarcefair.results.view import Missing, StudyView
+from scarcefair.results.storage.layout import DERIVED_COLUMNS, named_columns
+from scarcefair.results.storage.record import FORMAT, Description, Part
+from scarcefair.results.storage.view import Missing, StudyView
 from scarcefair.schema import validated
 from scarcefair.spec import Spec, grid_points
 

@@ -16,7 +16,7 @@ from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import ScarcefairError
 from scarcefair.methods.contract import Traits
 from scarcefair.registry import Plugin
-from scarcefair.results.record import Outcome, Record
+from scarcefair.results.storage.record import Outcome, Record
 
 T = TypeVar("T")
 

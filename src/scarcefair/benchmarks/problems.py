@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from scarcefair.errors import DatasetUnavailableError, ScarcefairError
-from scarcefair.results.record import Record
-from scarcefair.results.view import Missing
+from scarcefair.results.storage.record import Record
+from scarcefair.results.storage.view import Missing
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scarcefair.benchmarks.study import Preset
 from scarcefair.benchmarks.sweep import Resources, planned
 from scarcefair.datasets.sources import Sources
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.results.runs import runs_frame
+from scarcefair.results.analysis.runs import runs_frame
 from scarcefair.spec import split_specs
 
 

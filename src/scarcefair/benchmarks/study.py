@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, PositiveInt
 
 from scarcefair.registry import STUDIES
-from scarcefair.results.layout import Claim, Figure, Table
-from scarcefair.results.record import Plain
+from scarcefair.results.storage.layout import Claim, Figure, Table
+from scarcefair.results.storage.record import Plain
 from scarcefair.schema import read_toml
 
 Preset = Literal["quick", "paper"]

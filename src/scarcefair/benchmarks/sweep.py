@@ -19,9 +19,9 @@ from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.sources import Sources
 from scarcefair.errors import InputError
 from scarcefair.plots.publish import publish
-from scarcefair.results.record import Record
-from scarcefair.results.store import Store
-from scarcefair.results.view import RECORDS_FILE, Header, View, read_view
+from scarcefair.results.storage.record import Record
+from scarcefair.results.storage.store import Store
+from scarcefair.results.storage.view import RECORDS_FILE, Header, View, read_view
 
 STORE = "_store"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.registry import Plugin
-from scarcefair.results.record import Description, Outcome, Record
+from scarcefair.results.storage.record import Description, Outcome, Record
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.contract import Method, Traits
 from scarcefair.registry import Plugin
-from scarcefair.results.record import Outcome, Record
+from scarcefair.results.storage.record import Outcome, Record
 from scarcefair.spec import Spec, is_plain
 
 if TYPE_CHECKING:

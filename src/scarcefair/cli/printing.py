@@ -9,7 +9,7 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
-from scarcefair.results.view import View
+from scarcefair.results.storage.view import View
 
 # Users' names and values are printed as they are, never read as markup.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -51,7 +51,7 @@ def print_pairs(title: str, pairs: Mapping[str, str]) -> None:
 
 
 def print_view(view: View, results: Path, plots: Path) -> None:
-    from scarcefair.results.summary import headlines
+    from scarcefair.results.rendering.summary import headlines
 
     for item in headlines(view):
         console.print(item, soft_wrap=False)

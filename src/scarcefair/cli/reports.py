@@ -21,13 +21,13 @@ def report(
 ) -> None:
     """Redraw the tables, figures and report from the records."""
     from scarcefair.cli.printing import console, print_folders
-    from scarcefair.results.view import plots_folder, read_view
+    from scarcefair.results.storage.view import plots_folder, read_view
 
     view = read_view(folder)
     if against is not None:
         if studies or datasets or methods or style:
             raise InputError("--against compares whole folders, and takes no selection or style.")
-        from scarcefair.results.compare import compare
+        from scarcefair.results.analysis.compare import compare
 
         cells = compare(view, read_view(against))
         if len(cells):

@@ -17,9 +17,9 @@ from scarcefair.plots import kinds
 from scarcefair.plots.scales import Name, linear_scale, log_scale
 from scarcefair.plots.series import Contents, Panel
 from scarcefair.plots.style import FLOOR, RING
-from scarcefair.results import wording
-from scarcefair.results.cells import Cell, grouped, noise_floor
-from scarcefair.results.runs import GAPS
+from scarcefair.results.analysis.cells import Cell, grouped, noise_floor
+from scarcefair.results.analysis.runs import GAPS
+from scarcefair.results.rendering import wording
 
 _COLUMN_WIDTH, _PAGE_WIDTH = 3.3, 6.75
 _MOST_COLUMNS = 4

@@ -9,11 +9,11 @@ from PIL import Image
 
 from scarcefair.plots.canvas import compose
 from scarcefair.plots.series import Contents
-from scarcefair.results import wording
-from scarcefair.results.arms import StudyRuns
-from scarcefair.results.cells import Cell
-from scarcefair.results.layout import Figure
-from scarcefair.results.view import Header
+from scarcefair.results.analysis.arms import StudyRuns
+from scarcefair.results.analysis.cells import Cell
+from scarcefair.results.rendering import wording
+from scarcefair.results.storage.layout import Figure
+from scarcefair.results.storage.view import Header
 
 _SVG_PADDING = re.compile(rb'(?<=\n) +(?=<)| transform="rotate\(-0 [^"<>]*"(?=[^<>]*>)')
 """Indents, and rotations by nothing: a fifth of the file."""

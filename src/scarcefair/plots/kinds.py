@@ -12,11 +12,11 @@ from matplotlib.lines import Line2D
 from scarcefair.arrays import Floats
 from scarcefair.plots.series import Contents, Panel
 from scarcefair.plots.style import FLOOR, RING, Look
-from scarcefair.results import wording
-from scarcefair.results.arms import GROUP_RATES
-from scarcefair.results.cells import Cell, noise_floor
-from scarcefair.results.runs import METRICS
-from scarcefair.results.statistics import mean_of
+from scarcefair.results.analysis.arms import GROUP_RATES
+from scarcefair.results.analysis.cells import Cell, noise_floor
+from scarcefair.results.analysis.runs import METRICS
+from scarcefair.results.analysis.statistics import mean_of
+from scarcefair.results.rendering import wording
 
 _MOST_MARKERS = 10
 _GUIDE_LIFT = 1.5  # a line that has the claimed slope would otherwise hide its guide

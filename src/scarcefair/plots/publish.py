@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from scarcefair.files import write_atomically
-from scarcefair.results.view import View, write_view
+from scarcefair.results.storage.view import View, write_view
 
 STAMP = ".published.json"
 

@@ -12,14 +12,14 @@ import pandas as pd
 from scarcefair.files import write_atomically
 from scarcefair.plots.figures import Drawing, drawing_of
 from scarcefair.plots.style import styled
-from scarcefair.results import formats, verdicts, wording
-from scarcefair.results.arms import StudyRuns, studies_of
-from scarcefair.results.claims import VERDICTS, findings_of
-from scarcefair.results.defaults import figures_of, tables_of
-from scarcefair.results.runs import compact, runs_frame
-from scarcefair.results.sheet import Sheet
-from scarcefair.results.tables import table_sheets
-from scarcefair.results.view import Header, StudyView, View
+from scarcefair.results.analysis.arms import StudyRuns, studies_of
+from scarcefair.results.analysis.claims import VERDICTS, findings_of
+from scarcefair.results.analysis.defaults import figures_of, tables_of
+from scarcefair.results.analysis.runs import compact, runs_frame
+from scarcefair.results.rendering import formats, verdicts, wording
+from scarcefair.results.rendering.sheet import Sheet
+from scarcefair.results.rendering.tables import table_sheets
+from scarcefair.results.storage.view import Header, StudyView, View
 
 _INDEX = ".written"
 

@@ -6,11 +6,11 @@ from operator import itemgetter
 from typing import Any
 
 from scarcefair.plots.style import Look, guide_look, look_of
-from scarcefair.results import wording
-from scarcefair.results.arms import Arm
-from scarcefair.results.arrangement import Arrangement
-from scarcefair.results.cells import Cell, grouped, is_number
-from scarcefair.results.layout import Figure
+from scarcefair.results.analysis.arms import Arm
+from scarcefair.results.analysis.arrangement import Arrangement
+from scarcefair.results.analysis.cells import Cell, grouped, is_number
+from scarcefair.results.rendering import wording
+from scarcefair.results.storage.layout import Figure
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from scarcefair.methods.contract import LabeledRows, Method, Rows
 from scarcefair.methods.encoding import TableEncoder
 from scarcefair.methods.selection import Selection, select
 from scarcefair.metrics import Metrics, confusion_counts
-from scarcefair.results.record import Outcome
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
 
 Count = Annotated[StrictInt, Field(ge=0)]

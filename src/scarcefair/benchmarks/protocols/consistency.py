@@ -13,7 +13,7 @@ from scarcefair.datasets.population import SOURCE, quadrature
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import Method
 from scarcefair.metrics import Metrics
-from scarcefair.results.record import Outcome
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings
 
 

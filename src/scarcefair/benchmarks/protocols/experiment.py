@@ -13,7 +13,7 @@ from scarcefair.arrays import Floats
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import Kind, Method
-from scarcefair.results.record import Outcome
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec
 
 

@@ -32,7 +32,7 @@ from scarcefair.methods.stream.backbones import backbone_defaults
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.rates import estimated_counts
 from scarcefair.metrics import Metrics, confusion_counts
-from scarcefair.results.record import Outcome
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings
 
 CHECKS_PER_DOUBLING = 3

@@ -26,7 +26,7 @@ from scarcefair.methods.contract import LabeledRows, Learner, Method, Stream
 from scarcefair.methods.selection import Selection
 from scarcefair.methods.stream.backbones import backbone_defaults
 from scarcefair.metrics import confusion_counts
-from scarcefair.results.record import Outcome
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
 
 

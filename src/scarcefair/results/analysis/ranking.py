@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from scarcefair.arrays import Floats
-from scarcefair.results import wording
-from scarcefair.results.cells import Cell, grouped
-from scarcefair.results.rivals import loss_sign
-from scarcefair.results.sheet import Block, Entry, Sheet
-from scarcefair.results.statistics import mean_of, tied_with_best
+from scarcefair.results.analysis.cells import Cell, grouped
+from scarcefair.results.analysis.rivals import loss_sign
+from scarcefair.results.analysis.statistics import mean_of, tied_with_best
+from scarcefair.results.rendering import wording
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 
 _RANKING_NOTES = (
     "Mean rank, 1 being the best: first within each dataset, then across them. A contest that "

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scarcefair.results import wording
-from scarcefair.results.arms import StudyRuns
-from scarcefair.results.cells import grouped, noise_floor
-from scarcefair.results.grid import Grid, Place
-from scarcefair.results.layout import Table
-from scarcefair.results.ranking import ranking_sheet
-from scarcefair.results.runs import FLOORS
-from scarcefair.results.sheet import Block, Entry, Sheet
-from scarcefair.results.view import Header
+from scarcefair.results.analysis.arms import StudyRuns
+from scarcefair.results.analysis.cells import grouped, noise_floor
+from scarcefair.results.analysis.grid import Grid, Place
+from scarcefair.results.analysis.ranking import ranking_sheet
+from scarcefair.results.analysis.runs import FLOORS
+from scarcefair.results.rendering import wording
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
+from scarcefair.results.storage.layout import Table
+from scarcefair.results.storage.view import Header
 
 _FLOOR = "noise floor"
 _MEANINGS = {

@@ -11,10 +11,10 @@ import numpy as np
 from scarcefair.arrays import Floats
 from scarcefair.errors import unknown_name
 from scarcefair.metrics import Metrics
-from scarcefair.results.layout import DERIVED_COLUMNS, Selection, Where
-from scarcefair.results.record import Record
-from scarcefair.results.runs import PARTS, as_cell, factors_of, measure
-from scarcefair.results.view import StudyView, View
+from scarcefair.results.analysis.runs import PARTS, as_cell, factors_of, measure
+from scarcefair.results.storage.layout import DERIVED_COLUMNS, Selection, Where
+from scarcefair.results.storage.record import Record
+from scarcefair.results.storage.view import StudyView, View
 from scarcefair.spec import Spec
 
 GROUP_RATES = ("tpr", "fpr", "positive_rate")

@@ -9,8 +9,8 @@ from typing import Literal
 
 from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
-from scarcefair.results.layout import Claim, Figure, Table
-from scarcefair.results.record import FORMAT, Plain, Record
+from scarcefair.results.storage.layout import Claim, Figure, Table
+from scarcefair.results.storage.record import FORMAT, Plain, Record
 
 RECORDS_FILE = "records.jsonl.gz"
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from scarcefair.results import wording
-from scarcefair.results.cells import grouped
-from scarcefair.results.claims import Case, Finding, bound_of, quantity_of
-from scarcefair.results.sheet import Block, Entry, Sheet
-from scarcefair.results.view import Header
+from scarcefair.results.analysis.cells import grouped
+from scarcefair.results.analysis.claims import Case, Finding, bound_of, quantity_of
+from scarcefair.results.rendering import wording
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
+from scarcefair.results.storage.view import Header
 
 OURS = "Our own targets"
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from scarcefair.results.arms import COUNTS, Arm, parse_spec
-from scarcefair.results.cells import Cell, grouped, is_number
-from scarcefair.results.runs import PARTS, as_cell
+from scarcefair.results.analysis.arms import COUNTS, Arm, parse_spec
+from scarcefair.results.analysis.cells import Cell, grouped, is_number
+from scarcefair.results.analysis.runs import PARTS, as_cell
 from scarcefair.spec import Spec
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from scarcefair.results import wording
-from scarcefair.results.arms import Arm, studies_of
-from scarcefair.results.runs import FLOORS, PARTS
-from scarcefair.results.statistics import mean_of
-from scarcefair.results.view import View
+from scarcefair.results.analysis.arms import Arm, studies_of
+from scarcefair.results.analysis.runs import FLOORS, PARTS
+from scarcefair.results.analysis.statistics import mean_of
+from scarcefair.results.rendering import wording
+from scarcefair.results.storage.view import View
 
 _COLUMNS = (*PARTS, "conditions", "metric", "a", "a_low", "a_high", "b", "b_low", "b_high")
 _ROUNDING = 1e-9

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scarcefair.results.arms import Arm
-from scarcefair.results.arrangement import Arrangement
-from scarcefair.results.cells import Cell, grouped, noise_floor
-from scarcefair.results.layout import Table
-from scarcefair.results.ranking import Contestant, winners
-from scarcefair.results.rivals import Rival, best_rival
-from scarcefair.results.runs import METRICS
-from scarcefair.results.statistics import Estimate, mean_of, ratio_of
+from scarcefair.results.analysis.arms import Arm
+from scarcefair.results.analysis.arrangement import Arrangement
+from scarcefair.results.analysis.cells import Cell, grouped, noise_floor
+from scarcefair.results.analysis.ranking import Contestant, winners
+from scarcefair.results.analysis.rivals import Rival, best_rival
+from scarcefair.results.analysis.runs import METRICS
+from scarcefair.results.analysis.statistics import Estimate, mean_of, ratio_of
+from scarcefair.results.storage.layout import Table
 
 Place = tuple[Any, ...]
 """The values of a grid's `keys`: the panel's, then the row's, then the column's."""

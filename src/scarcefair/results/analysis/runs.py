@@ -9,8 +9,8 @@ import pandas as pd
 
 from scarcefair.arrays import Floats
 from scarcefair.metrics import Metrics
-from scarcefair.results.record import Record
-from scarcefair.results.view import View
+from scarcefair.results.storage.record import Record
+from scarcefair.results.storage.view import View
 
 PARTS: Final = ("dataset", "base", "method")
 GAPS: Final = ("deo", "eod", "dp")

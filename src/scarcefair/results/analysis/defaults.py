@@ -1,8 +1,8 @@
 """What a study shows when its file does not say."""
 
-from scarcefair.results.arms import StudyRuns
-from scarcefair.results.cells import is_number
-from scarcefair.results.layout import Figure, Table
+from scarcefair.results.analysis.arms import StudyRuns
+from scarcefair.results.analysis.cells import is_number
+from scarcefair.results.storage.layout import Figure, Table
 
 
 def tables_of(runs: StudyRuns) -> list[Table]:

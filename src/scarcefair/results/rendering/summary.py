@@ -7,15 +7,15 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from scarcefair.results import wording
-from scarcefair.results.arms import studies_of
-from scarcefair.results.cells import grouped
-from scarcefair.results.claims import NOT_RUN, findings_of
-from scarcefair.results.defaults import tables_of
-from scarcefair.results.sheet import Entry, Sheet
-from scarcefair.results.tables import table_sheets
-from scarcefair.results.verdicts import overview_sheet
-from scarcefair.results.view import View
+from scarcefair.results.analysis.arms import studies_of
+from scarcefair.results.analysis.cells import grouped
+from scarcefair.results.analysis.claims import NOT_RUN, findings_of
+from scarcefair.results.analysis.defaults import tables_of
+from scarcefair.results.rendering import wording
+from scarcefair.results.rendering.sheet import Entry, Sheet
+from scarcefair.results.rendering.tables import table_sheets
+from scarcefair.results.rendering.verdicts import overview_sheet
+from scarcefair.results.storage.view import View
 
 _COLOURS = {"reproduced": "green", "met": "green", "not reproduced": "red", "missed": "red"}
 

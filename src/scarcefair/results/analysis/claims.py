@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scarcefair.results import wording
-from scarcefair.results.arms import StudyRuns
-from scarcefair.results.arrangement import Arrangement
-from scarcefair.results.cells import Cell, noise_floor
-from scarcefair.results.layout import Claim, Published
-from scarcefair.results.rivals import Rival, best_rival, loss_sign
-from scarcefair.results.runs import GAPS
-from scarcefair.results.statistics import Estimate, mean_of, paired, ratio_of
+from scarcefair.results.analysis.arms import StudyRuns
+from scarcefair.results.analysis.arrangement import Arrangement
+from scarcefair.results.analysis.cells import Cell, noise_floor
+from scarcefair.results.analysis.rivals import Rival, best_rival, loss_sign
+from scarcefair.results.analysis.runs import GAPS
+from scarcefair.results.analysis.statistics import Estimate, mean_of, paired, ratio_of
+from scarcefair.results.rendering import wording
+from scarcefair.results.storage.layout import Claim, Published
 
 VERDICTS = ("reproduced", "met", "inconclusive", "not reproduced", "missed")
 NOT_RUN = "not run"

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from scarcefair.results.arms import Arm
-from scarcefair.results.cells import Cell, grouped
-from scarcefair.results.layout import Where
-from scarcefair.results.runs import GAPS, PARTS
-from scarcefair.results.statistics import mean_of, paired
+from scarcefair.results.analysis.arms import Arm
+from scarcefair.results.analysis.cells import Cell, grouped
+from scarcefair.results.analysis.runs import GAPS, PARTS
+from scarcefair.results.analysis.statistics import mean_of, paired
+from scarcefair.results.storage.layout import Where
 
 _HIGHER_IS_BETTER = ("accuracy", "f1", "tpr")
 

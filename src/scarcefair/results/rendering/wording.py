@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from scarcefair.results.arms import Arm
-from scarcefair.results.arrangement import Arrangement
-from scarcefair.results.cells import Cell, grouped, is_number
-from scarcefair.results.runs import FLOORS, PARTS
-from scarcefair.results.statistics import Estimate
-from scarcefair.results.view import Header
+from scarcefair.results.analysis.arms import Arm
+from scarcefair.results.analysis.arrangement import Arrangement
+from scarcefair.results.analysis.cells import Cell, grouped, is_number
+from scarcefair.results.analysis.runs import FLOORS, PARTS
+from scarcefair.results.analysis.statistics import Estimate
+from scarcefair.results.storage.view import Header
 
 EMPTY = "—"
 ORACLE, BLIND, CONSTANT, LOST = "†", "§", "‡", "*"

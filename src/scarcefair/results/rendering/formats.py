@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from scarcefair.results.sheet import Block, Entry, Sheet
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 
 # An underscore inside a word, or a bracket that ends no link, is no markup.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*<>|&$~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^#")

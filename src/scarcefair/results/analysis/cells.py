@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from scarcefair.arrays import Floats
-from scarcefair.results.arms import Arm
-from scarcefair.results.runs import FLOORS
-from scarcefair.results.statistics import exponents
+from scarcefair.results.analysis.arms import Arm
+from scarcefair.results.analysis.runs import FLOORS
+from scarcefair.results.analysis.statistics import exponents
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

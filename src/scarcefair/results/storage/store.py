@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from scarcefair.files import write_atomically
-from scarcefair.results.record import Record
+from scarcefair.results.storage.record import Record
 
 
 @dataclass(frozen=True)

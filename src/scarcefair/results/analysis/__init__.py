@@ -1,0 +1,1 @@
+"""From the table of runs to estimates, rankings and verdicts."""

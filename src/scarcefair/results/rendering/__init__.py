@@ -1,0 +1,1 @@
+"""Estimates and verdicts as text: Markdown, LaTeX, CSV and the terminal."""
