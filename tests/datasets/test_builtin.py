@@ -5,9 +5,10 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from scarcefair.datasets.builtin import toxicity
+from scarcefair.datasets.builtin import hmda, toxicity
 from scarcefair.datasets.cache import cache_dir
 from scarcefair.datasets.load import dataset_defaults, dataset_summary, load_dataset
 from scarcefair.datasets.sources import RemoteFile, Sources
@@ -45,6 +46,17 @@ FILES = {
 def invented_files(monkeypatch, tmp_path):
     for name, content in FILES.items():
         (tmp_path / name).write_bytes(content.encode())
+    people = pd.DataFrame(
+        {"RAC1P": [1, 5, 0, 8], "SEX": [2.0, 1, 1, 2], "MAR": [5.0, 1, 1, 3], "AGEP": 40.0},
+        index=[70, 20, 90, 10],
+    ).assign(SCHL=16.0)
+    people.assign(WKHP=40.0, PINCP=[1, 0, 0, 1]).to_parquet(tmp_path / "ACSIncome.test.parquet")
+    covered = people.assign(PINCP=900.0, PUBCOV=[0, 0, 1, 1])
+    covered.to_parquet(tmp_path / "ACSPublicCoverage.test.parquet")
+    loans = pd.DataFrame(np.eye(5)[[0, 1, 0, 4]], columns=list(hmda.RACES), index=[1, 2, 3, 4])
+    loans = loans.reindex(range(5)).assign(**dict.fromkeys(hmda.FEATURES, 0.5), row_id=range(5))
+    loans = loans.assign(female=[1, None, 0, None, 0], high_priced=[1, 0, 1, 1, 0])
+    loans.to_csv(tmp_path / "hmda_train_preprocessed.zip", index=False)
     monkeypatch.setattr(Sources, "fetch", lambda _, file: tmp_path / file.name)
     np.packbits([1, 0, 0, 0]).tofile(tmp_path / "mask")
     monkeypatch.setattr(toxicity, "TWEET_ROWS", tmp_path / "mask")
@@ -70,6 +82,12 @@ def groups_of(data):
         ("drug(label=alcohol, group=country)", [0, 1], ["UK", "other"], ["country"]),
         ("arrhythmia", [1, 0], ["male", "female"], ["sex", "diagnosis"]),
         ("arrhythmia(group=age, label=abnormal)", [0, 1], ["under 40", "60 up"], ["age"]),
+        ("acs_income", [1, 0, 0, 1], ["female", "male", "male", "female"], ["SEX", "PINCP"]),
+        ("acs_income(group=race)", [1, 0, 0, 1], ["Black", "Asian", "White", "other"], ["RAC1P"]),
+        ("acs_coverage", [0, 1], ["Black", "White"], ["RAC1P", "PUBCOV"]),
+        ("hmda", [0, 1, 1], ["White", "Black", "White"], ["black", "female", "row_id"]),
+        ("hmda(group=race)", [0, 1, 1, 0], ["White", "Black", "White", "other"], ["hipac"]),
+        ("hmda(group=sex)", [1, 1, 0], ["female", "male", "male"], ["female", "high_priced"]),
     ],
 )
 def test_tables(invented_files, spec, label, groups, absent):
@@ -83,6 +101,12 @@ def test_adult_keeps_its_gaps_and_its_own_split(invented_files):
     data = load_dataset("adult")
     assert data.features["workclass"].isna().tolist() == [True, False, False]
     assert data.official_test.tolist() == [False, False, True]
+
+
+def test_the_census_codes_are_categories_and_its_quantities_numbers(invented_files):
+    features = load_dataset("acs_coverage").features
+    assert features["MAR"].tolist() == ["5", "1"]
+    assert list(features.select_dtypes("number")) == ["AGEP", "SCHL", "PINCP"]
 
 
 def test_toxicity_drops_the_tweets_and_matches_terms_as_asked(invented_files):

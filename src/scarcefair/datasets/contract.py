@@ -93,4 +93,4 @@ def choose(option: str, value: object, choices: Mapping[str, T]) -> T:
 def two_groups(is_member: pd.Series, members: str, others: str = "other") -> pd.Series:
     """Name the two sides of a test on a column. The members are group 1."""
     names = pd.Categorical.from_codes(is_member.to_numpy("int8"), pd.Index([others, members]))
-    return pd.Series(names, name=is_member.name)
+    return pd.Series(names, index=is_member.index, name=is_member.name)

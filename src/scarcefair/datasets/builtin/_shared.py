@@ -34,6 +34,12 @@ COMPAS_CARD = {
 }
 
 
+def race_groups(race: pd.Series) -> dict[str, pd.Series]:
+    """Return the choices of group for a column of races. Each has only the rows that it keeps."""
+    pair = race[race.isin(["White", "Black"])]
+    return {"race": race, "white_or_black": two_groups(pair == "Black", "Black", "White")}
+
+
 def read_parts(fetch: Fetch, files: Mapping[str, RemoteFile]) -> pd.DataFrame:
     """Join the parts of a corpus. `is_test` marks the rows of the part named `test`."""
     return pd.concat(
