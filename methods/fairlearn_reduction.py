@@ -8,9 +8,9 @@ from fairlearn import reductions
 from sklearn.base import BaseEstimator
 
 import scarcefair
-from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
+from scarcefair.methods.baselines.cells import require_cells
 from scarcefair.methods.contract import with_group
-from scarcefair.metrics.counts import gap_name
+from scarcefair.metrics.criteria import gap_name
 
 MOMENTS = {
     "deo": reductions.TruePositiveRateParity,
@@ -46,7 +46,7 @@ def fairlearn_reduction(
         return with_group(X, group, training.n_groups) if use_group else X
 
     rows, gap = training.labeled, gap_name(criterion)
-    require_cells(rows.label, rows.group, training.n_groups, CLASSES_NEEDED[gap])
+    require_cells(rows.label, rows.group, training.n_groups, criterion)
     labeled = features(rows.X, rows.group)
     base = ByRowNumber(lambda: training.new_base(), lambda numbers: labeled[numbers[:, 0]])
     peer = reductions.ExponentiatedGradient(base, MOMENTS[gap](difference_bound=bound))

@@ -5,8 +5,8 @@ from oxonfair import DataDict, FairPredictor, group_metrics
 
 import scarcefair
 from scarcefair.errors import UnusableDataError
-from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
-from scarcefair.metrics.counts import gap_name
+from scarcefair.methods.baselines.cells import require_cells
+from scarcefair.metrics.criteria import gap_name
 
 GAPS = {
     "deo": group_metrics.recall.max_diff,
@@ -25,7 +25,7 @@ def oxonfair(scores, rng, *, criterion="equal_opportunity", bound=0.005):
     if scores.n_groups > 4:
         raise UnusableDataError("Beyond four groups, OxonFair's grid search takes gigabytes.")
     rows, gap = scores.labeled, gap_name(criterion)
-    require_cells(rows.label, rows.group, scores.n_groups, CLASSES_NEEDED[gap])
+    require_cells(rows.label, rows.group, scores.n_groups, criterion)
     peer = FairPredictor(None, DataDict(rows.label, both_classes(rows.score), rows.group))
     peer.fit(group_metrics.accuracy, GAPS[gap], bound)
 

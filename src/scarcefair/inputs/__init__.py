@@ -3,8 +3,9 @@
 Codes are `np.intp`. They may share memory with the user's array, so never write to them.
 """
 
-from scarcefair.inputs.checks import check_aligned, check_scores
+from scarcefair.inputs.checks import check_aligned, check_scores, check_weights
 from scarcefair.inputs.columns import MISSING
+from scarcefair.inputs.frames import as_pandas, column_names
 from scarcefair.inputs.groups import (
     MAX_GROUPS,
     GroupNames,
@@ -18,8 +19,11 @@ __all__ = [
     "MAX_GROUPS",
     "MISSING",
     "GroupNames",
+    "as_pandas",
     "check_aligned",
     "check_scores",
+    "check_weights",
+    "column_names",
     "encode_groups",
     "encode_labels",
     "encode_outcomes",

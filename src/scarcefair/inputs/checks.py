@@ -1,4 +1,4 @@
-"""Lengths, indexes and scores."""
+"""Lengths, indexes, scores and weights."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError
 from scarcefair.inputs.columns import one_column
+from scarcefair.inputs.frames import as_pandas
 
 _PANDAS = (pd.Series, pd.DataFrame)
 
@@ -41,7 +42,7 @@ def check_aligned(**arguments: Any) -> None:
 def check_scores(scores: Any, name: str = "scores") -> Floats:
     """Return probabilities of the positive class, as float32 if they came so, else float64."""
     try:
-        array = np.asarray(scores)
+        array = np.asarray(as_pandas(scores))
         if array.dtype != np.float32:
             array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -56,3 +57,19 @@ def check_scores(scores: Any, name: str = "scores") -> Floats:
             f"Pass probabilities, as from predict_proba(X)[:, 1]."
         )
     return column
+
+
+def check_weights(sample_weight: Any) -> Floats | None:
+    """Return each row's weight, or None if none was given."""
+    if sample_weight is None:
+        return None
+    try:
+        array = np.asarray(as_pandas(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be numbers, with none missing: {error}") from None
+    weight: Floats = one_column(array, "sample_weight")
+    if n_bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
+        raise InputError(f"sample_weight has {n_bad:,} negative, NaN or infinite value(s).")
+    if not weight.any():
+        raise InputError("sample_weight must contain at least one weight above zero.")
+    return weight

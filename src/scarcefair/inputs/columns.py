@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from scarcefair.arrays import Ints
 from scarcefair.errors import InputError
+from scarcefair.inputs.frames import as_pandas
 
 MISSING = -1
 """The code of a missing value."""
@@ -34,6 +35,7 @@ def recode(codes: Ints, old: Sequence[Any], new: Sequence[Any]) -> Ints:
 
 
 def as_array(values: Any) -> Any:
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series | pd.Index) and not isinstance(values.dtype, np.dtype):

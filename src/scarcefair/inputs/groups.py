@@ -10,6 +10,7 @@ import pandas as pd
 from scarcefair.arrays import Ints
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.inputs.columns import as_array, factorize, listed, recode
+from scarcefair.inputs.frames import as_pandas, column_names, select_columns
 
 MAX_GROUPS = 1000
 
@@ -32,11 +33,12 @@ def select_groups(X: Any, sensitive: Any, sensitive_features: Any) -> Any:
     if sensitive is None:
         return sensitive_features
     columns = list(sensitive) if isinstance(sensitive, list | tuple) else [sensitive]
-    if isinstance(X, pd.DataFrame):
+    if (names := column_names(X)) is not None:
         for column in columns:
-            if column not in X.columns:
-                raise unknown_name("column", column, X.columns)
-        return X[columns] if len(columns) > 1 else X[columns[0]]
+            if column not in names:
+                raise unknown_name("column", column, names)
+        table = select_columns(X, columns)
+        return table if len(columns) > 1 else table.iloc[:, 0]
     X = X.tocsr() if hasattr(X, "tocsr") else as_array(X)
     if not all(isinstance(c, int | np.integer) and -X.shape[1] <= c < X.shape[1] for c in columns):
         raise InputError(
@@ -94,10 +96,11 @@ def _known_codes(groups: Any, known: GroupNames) -> Ints | None:
 
 
 def _intersect(groups: Any, name: str) -> tuple[Ints, list[Any]]:
-    table = groups if isinstance(groups, pd.DataFrame) else as_array(groups)
+    table = as_pandas(groups)
     if isinstance(table, pd.DataFrame):
         columns = [column for _, column in table.items()]
     else:
+        table = as_array(table)
         columns = list(table.T) if table.ndim == 2 else [table]
     if not columns:
         raise InputError(f"{name} has no columns.")

@@ -1,22 +1,20 @@
 """Counting decisions, and the rates and gaps that follow from the counts."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from scarcefair.arrays import Floats, Ints
 from scarcefair.errors import unknown_name
+from scarcefair.metrics.criteria import LABELS_OF, RATES_OF, gap_name
 
-Criterion = Literal["equal_opportunity", "equalized_odds", "demographic_parity"]
-
-GAP_OF = {"equal_opportunity": "deo", "equalized_odds": "eod", "demographic_parity": "dp"}
-RATES_OF = {"deo": ("tpr",), "eod": ("tpr", "fpr"), "dp": ("positive_rate",)}
-LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
 _BLOCK_ROWS = 2**15  # few enough to stay in the processor's cache
 
 
-def confusion_counts(label: Ints, decisions: ArrayLike, group: Ints, n_groups: int) -> Floats:
+def confusion_counts(
+    label: Ints, decisions: ArrayLike, group: Ints, n_groups: int, weight: Floats | None = None
+) -> Floats:
     """Count rows by group, label and prediction, into an array of shape (n_groups, 2, 2).
 
     Decisions that are probabilities give the expected counts of a randomised rule.
@@ -27,21 +25,16 @@ def confusion_counts(label: Ints, decisions: ArrayLike, group: Ints, n_groups: i
         block = slice(start, start + _BLOCK_ROWS)
         cell = np.multiply(group[block], 2, dtype=np.intp)
         cell += label[block]
-        if decisions.dtype.kind == "f":
-            counts[:, 0] += np.bincount(cell, 1 - decisions[block], minlength=len(counts))
-            counts[:, 1] += np.bincount(cell, decisions[block], minlength=len(counts))
+        if decisions.dtype.kind == "f" or weight is not None:
+            whole = 1.0 if weight is None else weight[block]
+            accepted = whole * decisions[block]
+            counts[:, 0] += np.bincount(cell, whole - accepted, minlength=len(counts))
+            counts[:, 1] += np.bincount(cell, accepted, minlength=len(counts))
         else:
             cell *= 2
             cell += decisions[block]
             counts += np.bincount(cell, minlength=counts.size).reshape(-1, 2)
     return counts.reshape(n_groups, 2, 2)
-
-
-def gap_name(criterion: str) -> str:
-    """Return the metric that measures a criterion: `deo`, `eod` or `dp`."""
-    if criterion not in GAP_OF:
-        raise unknown_name("criterion", criterion, GAP_OF)
-    return GAP_OF[criterion]
 
 
 class Metrics:
@@ -57,13 +50,40 @@ class Metrics:
     0.675 0.300 0.500
     """
 
-    def __init__(self, counts: ArrayLike) -> None:
+    def __init__(self, counts: ArrayLike, effective_rows: Floats | None = None) -> None:
         self.counts: Floats = np.asarray(counts, dtype=np.float64)
+        self.effective_rows = self.counts if effective_rows is None else effective_rows
+        """What each count is worth as evidence, which differs from it if rows have weights."""
 
     @property
     def accuracy(self) -> Any:
         pooled = self.counts.sum(axis=-3)
         return _ratio(pooled[..., 0, 0] + pooled[..., 1, 1], pooled.sum(axis=(-2, -1)))
+
+    @property
+    def balanced_accuracy(self) -> Any:
+        """The mean of the accuracies on positives and on negatives: 0.5 for chance."""
+        pooled = self.counts.sum(axis=-3)
+        return _ratio(pooled[..., [0, 1], [0, 1]], pooled.sum(axis=-1)).mean(axis=-1)
+
+    @property
+    def worst_group_accuracy(self) -> Any:
+        return Metrics(self.counts[..., None, :, :]).accuracy.min(axis=-1)
+
+    @property
+    def acceptance(self) -> Any:
+        """The share of all rows that is predicted positive."""
+        return _ratio(self.counts[..., 1].sum(axis=(-2, -1)), self.counts.sum(axis=(-3, -2, -1)))
+
+    def cost(self, fp_cost: float = 1.0) -> Any:
+        """Return the mean cost of a row, if a false negative costs 1."""
+        pooled = self.counts.sum(axis=-3)
+        return _ratio(fp_cost * pooled[..., 0, 1] + pooled[..., 1, 0], pooled.sum(axis=(-2, -1)))
+
+    @property
+    def prior(self) -> Any:
+        """The share of all rows that is positive."""
+        return Metrics(self.counts.swapaxes(-1, -2)).acceptance
 
     @property
     def f1(self) -> Any:
@@ -110,11 +130,16 @@ class Metrics:
         return np.ptp(self.positive_rate, axis=-1)
 
     @property
+    def precision_gap(self) -> Any:
+        """The gap in the share of a group's accepted rows that is positive."""
+        return np.ptp(_ratio(self.counts[..., 1, 1], self.counts[..., 1].sum(axis=-1)), axis=-1)
+
+    @property
     def is_constant(self) -> Any:
         """Whether all predictions are the same, which closes every gap and is of no use."""
         return self.counts.sum(axis=(-3, -2)).min(axis=-1) == 0
 
-    def gap(self, criterion: Criterion) -> Any:
+    def gap(self, criterion: str) -> Any:
         return getattr(self, gap_name(criterion))
 
     def noise_floor(self, metric: str = "deo") -> Any:
@@ -129,7 +154,9 @@ class Metrics:
         for rate in RATES_OF[metric]:
             accepted, rows = self._accepted_and_rows(rate)
             pooled = _ratio(accepted.sum(axis=-1), rows.sum(axis=-1))
-            floor += np.sqrt(pooled * (1 - pooled)) * _expected_range(_ratio(1, np.sqrt(rows)))
+            squared_weights = self.counts**2 / np.maximum(self.effective_rows, 1e-300)
+            spread = np.sqrt(squared_weights[..., LABELS_OF[rate], :].sum(axis=(-2, -1)))
+            floor += np.sqrt(pooled * (1 - pooled)) * _expected_range(_ratio(spread, rows))
         return floor
 
     def _accepted_and_rows(self, rate: str) -> tuple[Floats, Floats]:

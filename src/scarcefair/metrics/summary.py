@@ -1,5 +1,6 @@
 """`group_metrics`: the metrics of a user's own predictions, by name and with intervals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from scarcefair import inputs
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError, UnusableDataError
-from scarcefair.metrics.counts import RATES_OF, Metrics, confusion_counts
+from scarcefair.metrics.counts import Metrics, confusion_counts
+from scarcefair.metrics.criteria import RATES_OF
 
 _NAMES = ("accuracy", "f1", "deo", "eod", "dp")
 
@@ -29,8 +31,14 @@ class GroupMetrics(Metrics):
         All predictions are the same.
     """
 
-    def __init__(self, counts: Floats, groups: inputs.GroupNames, pos_label: Any) -> None:
-        super().__init__(counts)
+    def __init__(
+        self,
+        counts: Floats,
+        groups: inputs.GroupNames,
+        pos_label: Any,
+        effective_rows: Floats | None = None,
+    ) -> None:
+        super().__init__(counts, effective_rows)
         self.groups = groups
         self.pos_label = pos_label
 
@@ -38,8 +46,8 @@ class GroupMetrics(Metrics):
     def by_group(self) -> pd.DataFrame:
         """Each group's size and rates."""
         columns = {
-            "rows": self.counts.sum(axis=(1, 2)).astype(int),
-            "positives": self.counts[:, 1].sum(axis=1).astype(int),
+            "rows": self.counts.sum(axis=(1, 2)).round().astype(int),
+            "positives": self.counts[:, 1].sum(axis=1).round().astype(int),
             "accuracy": Metrics(self.counts[:, None]).accuracy,
             "tpr": self.tpr,
             "fpr": self.fpr,
@@ -70,11 +78,10 @@ class GroupMetrics(Metrics):
         """
         if not 0 < level < 1 or n_resamples < 1:
             raise InputError("level must lie between 0 and 1, and n_resamples must be positive.")
-        total = self.counts.sum()
-        draws = np.random.default_rng(random_state).multinomial(
-            round(total), self.counts.ravel() / total, size=n_resamples
-        )
-        resampled = Metrics(draws.reshape(-1, *self.counts.shape))
+        rows_in, rng = self.effective_rows, np.random.default_rng(random_state)
+        draws = rng.multinomial(round(rows_in.sum()), rows_in.ravel() / rows_in.sum(), n_resamples)
+        weight = self.counts / np.maximum(rows_in, 1e-300)
+        resampled = Metrics(draws.reshape(-1, *weight.shape) * weight)
         rows = []
         for name in _NAMES:
             value = getattr(self, name)
@@ -105,7 +112,12 @@ class GroupMetrics(Metrics):
 
 
 def group_metrics(
-    y: Any, predicted: Any, *, sensitive_features: Any, pos_label: Any = None
+    y: Any,
+    predicted: Any,
+    *,
+    sensitive_features: Any,
+    pos_label: Any = None,
+    sample_weight: Any = None,
 ) -> GroupMetrics:
     """Measure the accuracy and the fairness of predictions.
 
@@ -117,6 +129,9 @@ def group_metrics(
         Each row's group. Several columns give their intersections.
     pos_label : optional
         The positive label. By default, the later of the two in sorted order.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Only the ratios matter: intervals and noise floors go by the
+        effective number of rows.
 
     Returns
     -------
@@ -141,9 +156,16 @@ def group_metrics(
     a     3          2     1.000 1.000 0.000          0.667
     b     3          2     0.667 0.500 0.000          0.333
     """
-    inputs.check_aligned(y=y, predicted=predicted, sensitive_features=sensitive_features)
+    inputs.check_aligned(
+        y=y, predicted=predicted, sensitive_features=sensitive_features, sample_weight=sample_weight
+    )
     group, names = inputs.encode_groups(sensitive_features)
     if len(names) < 2:
         raise UnusableDataError(f"A gap needs two groups, but sensitive_features holds {names}.")
     label, decisions, positive = inputs.encode_outcomes(y, predicted, pos_label)
-    return GroupMetrics(confusion_counts(label, decisions, group, len(names)), names, positive)
+    count = partial(confusion_counts, label, decisions, group, len(names))
+    if (weight := inputs.check_weights(sample_weight)) is None:
+        return GroupMetrics(count(), names, positive)
+    counts = count(weight)
+    # Unequal weights leave each cell with fewer rows' worth of evidence (Kish 1965).
+    return GroupMetrics(counts, names, positive, counts**2 / np.maximum(count(weight**2), 1e-300))

@@ -112,5 +112,5 @@ def test_zafar_loses_no_more_than_a_general_solver(n_groups):
 @pytest.mark.parametrize("fit", [donini.fit_linear, fit_zafar])
 def test_a_group_with_no_positive_is_unusable(fit):
     X, label, group = sample(2)
-    with pytest.raises(UnusableDataError, match="Group 1 has no positive"):
+    with pytest.raises(UnusableDataError, match="Group 1 has no labeled positives"):
         fit(X, label * (group == 0), group, 2, 1.0)

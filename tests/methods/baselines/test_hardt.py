@@ -68,7 +68,7 @@ def test_it_needs_only_the_cells_that_its_criterion_reads():
         1,
         1,
     ]
-    with pytest.raises(UnusableDataError, match="Group 1 has no negative"):
+    with pytest.raises(UnusableDataError, match="Group 1 has no labeled negatives"):
         fit_hardt(score, label, group, 2, "equalized_odds")
     with pytest.raises(UnusableDataError, match="Group 2 has no row"):
         fit_hardt(score, label, group, 3, "demographic_parity")

@@ -140,7 +140,7 @@ def test_a_classifier_can_do_without_the_group(name, base):
 def test_a_group_with_no_positive_is_unusable(name):
     rows = sample(50)
     rows.label[rows.group == 0] = 0
-    with pytest.raises(UnusableDataError, match="Group 0 has no positive"):
+    with pytest.raises(UnusableDataError, match="Group 0 has no labeled positives"):
         postprocess(name, rows) if name != "fairlearn_reduction" else train(name, "logistic", rows)
 
 

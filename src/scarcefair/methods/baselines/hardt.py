@@ -7,8 +7,9 @@ from scipy import sparse
 from scipy.optimize import isotonic_regression, linprog
 
 from scarcefair.arrays import Floats, Ints, Matrix
-from scarcefair.methods.baselines.cells import CLASSES_NEEDED, require_cells
-from scarcefair.metrics.counts import RATES_OF, Criterion, Metrics, gap_name
+from scarcefair.methods.baselines.cells import require_cells
+from scarcefair.metrics.counts import Metrics
+from scarcefair.metrics.criteria import Criterion, rates_of
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ def fit_hardt(
     >>> fit_hardt(score, label, group, 2, "equal_opportunity")(score, group)
     array([0., 1., 0., 1.])
     """
-    gap = gap_name(criterion)
-    require_cells(label, group, n_groups, CLASSES_NEEDED[gap])
+    require_cells(label, group, n_groups, criterion)
     hulls = [_roc_hull(score[group == g], label[group == g]) for g in range(n_groups)]
     thresholds, counts = (np.concatenate(part) for part in zip(*hulls, strict=True))
     owner = np.repeat(np.arange(n_groups), [len(cuts) for cuts, _ in hulls])
@@ -53,7 +53,7 @@ def fit_hardt(
     def by_group(values: Floats) -> sparse.csr_array:
         return sparse.csr_array((values, (owner, np.arange(len(owner)))))
 
-    rates = [by_group(getattr(Metrics(counts), rate)) for rate in RATES_OF[gap]]
+    rates = [by_group(getattr(Metrics(counts), rate)) for rate in rates_of(criterion)]
     differences = [rate[1:] - rate[:-1] for rate in rates]
     equations: Matrix = sparse.vstack([by_group(np.ones(len(owner))), *differences])
     sums_to_one = np.arange(equations.shape[0]) < n_groups

@@ -24,7 +24,7 @@ from scarcefair.methods.stream.schedules import learn_offline
 from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
 from scarcefair.methods.stream.thresholds import METRICS, Goal
 from scarcefair.metrics import Criterion, Metrics
-from scarcefair.metrics.counts import gap_name
+from scarcefair.metrics.criteria import gap_name
 from scarcefair.spec import Spec
 
 _FAIRNESS = ("thresholds", "loss", None)

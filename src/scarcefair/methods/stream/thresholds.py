@@ -10,7 +10,7 @@ from scarcefair.errors import InputError, unknown_name
 from scarcefair.methods.stream.calibration import positive_shares
 from scarcefair.methods.stream.histogram import N_BINS, score_at
 from scarcefair.metrics import Criterion, Metrics
-from scarcefair.metrics.counts import LABELS_OF, RATES_OF, gap_name
+from scarcefair.metrics.criteria import LABELS_OF, RATES_OF, gap_name
 
 METRICS = ("kappa", "f1", "accuracy")
 
