@@ -70,5 +70,5 @@ def test_it_needs_only_the_cells_that_its_criterion_reads():
     ]
     with pytest.raises(UnusableDataError, match="Group 1 has no labeled negatives"):
         fit_hardt(score, label, group, 2, "equalized_odds")
-    with pytest.raises(UnusableDataError, match="Group 2 has no row"):
+    with pytest.raises(UnusableDataError, match="Group 2 has no labeled rows"):
         fit_hardt(score, label, group, 3, "demographic_parity")
