@@ -1,14 +1,13 @@
 """Finding a dataset, method or study by name: built in, dropped in, or installed."""
 
-import sys
-import tokenize
 import traceback
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from pathlib import Path
-from types import ModuleType
 from typing import Literal
 
+from scarcefair.drop_ins import Code, read_code, run_code
 from scarcefair.errors import InputError, ScarcefairError, unknown_name
 
 _PACKAGE = Path(__file__).parent
@@ -23,8 +22,8 @@ class Plugin:
     path: Path | None = None
     entry_point: str | None = None
     """For Python code that is imported in the ordinary way, as `module:attribute`."""
-    source: str | None = None
-    """A drop-in's code as it was when found: what is hashed is what runs, on every machine."""
+    code: Code = field(default=(), repr=False)
+    """A drop-in's Python files, as they were when it was found."""
 
     def load(self) -> object:
         """Run the plugin's Python code and return the object that bears its name."""
@@ -33,10 +32,8 @@ class Plugin:
             return getattr(import_module(module_name), attribute or self.name)
         if not self.name.isidentifier():
             raise InputError(f"Rename {self.name}.py as its function is named: letters, digits, _.")
-        module = ModuleType(f"scarcefair_drop_in_{self.name}")
-        module.__file__ = str(self.path)
-        sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
-        exec(compile(self.source or "", str(self.path), "exec"), vars(module))
+        package = f"scarcefair_drop_in_{self.name}_{zlib.crc32(bytes(self._folder)):x}"
+        module = run_code(package, self._folder, self.code)
         if not hasattr(module, self.name):
             raise InputError(f"{self.name}.py must define a function named {self.name}.")
         return getattr(module, self.name)
@@ -47,9 +44,15 @@ class Plugin:
         if isinstance(error, ScarcefairError):
             return text
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
-        place = f" ({self.name}.py, line {lines[-1]})" if lines else ""
-        return f"{type(error).__name__}: {text}{place}"
+        own = {str(self.path), *(str(self._folder / name) for name, _ in self.code)}
+        places = [
+            f" ({Path(f.filename).name}, line {f.lineno})" for f in frames if f.filename in own
+        ]
+        return f"{type(error).__name__}: {text}{places[-1] if places else ''}"
+
+    @property
+    def _folder(self) -> Path:
+        return self.path.parent if self.path else Path()
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,11 @@ class Registry:
             ),
             *(Plugin(path.stem, "drop-in", path) for path in self._files(Path(self.folder))),
             *(
+                Plugin(path.parent.name, "drop-in", path)
+                for path in sorted(Path(self.folder).glob("[!_.]*/__init__.py"))
+                if ".py" in self.suffixes
+            ),
+            *(
                 Plugin(entry.name, "installed", entry_point=entry.value)
                 for entry in metadata.entry_points(group=f"scarcefair.{self.folder}")
             ),
@@ -83,8 +91,7 @@ class Registry:
             case []:
                 raise unknown_name(self.noun, name, self.names())
             case [Plugin(origin="drop-in", path=Path(suffix=".py") as path)]:
-                with tokenize.open(path) as file:
-                    return Plugin(name, "drop-in", path.resolve(), source=file.read())
+                return Plugin(name, "drop-in", path.resolve(), code=read_code(path.resolve()))
             case [plugin]:
                 return plugin
             case clashing:

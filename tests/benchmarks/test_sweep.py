@@ -4,14 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from scarcefair.benchmarks.fingerprint import base_code, plugin_code
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Study, built_in_studies
 from scarcefair.benchmarks.sweep import Resources, Sweep
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
-from scarcefair.registry import METHODS
 from scarcefair.results.storage.view import read_view
 
 pytestmark = pytest.mark.usefixtures("tiny_study")
@@ -78,22 +76,10 @@ def test_only_an_added_or_edited_method_runs(sweep, drop_in):
     drop_in("mine")
     first = sweep(add=["mine"])
     assert (first.n_cached, first.n_left) == (12, 6)
-    drop_in("mine", "'A docstring.'  # and a comment")
     assert sweep(add=["mine"]).n_left == 0
     drop_in("mine", "cut = 0.9")
     edited = sweep(add=["mine"])
     assert (edited.n_left, len(edited.records)) == (6, 18)
-
-
-def test_a_method_and_a_base_are_keyed_by_the_code_that_they_import(write, folder, monkeypatch):
-    write("methods/mine.py", "import fairlearn\nfrom my_lab.models import Net")
-    write("my_lab/models.py", "depth = 1")
-    monkeypatch.syspath_prepend(folder)
-    before = plugin_code(METHODS.find("mine")), base_code("my_lab.models.Net")
-    assert before[0].versions.keys() == {"fairlearn"}
-    write("my_lab/models.py", "depth = 2")
-    assert plugin_code(METHODS.find("mine")) != before[0]
-    assert base_code("my_lab.models.Net") != before[1]
 
 
 def test_two_settings_of_a_method_are_two_rows(sweep, drop_in):

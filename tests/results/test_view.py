@@ -8,6 +8,7 @@ import pytest
 from scarcefair.errors import InputError
 from scarcefair.plots.report import write_report
 from scarcefair.results.analysis.runs import runs_frame
+from scarcefair.results.storage.record import FORMAT
 from scarcefair.results.storage.view import RECORDS_FILE, plots_folder, read_view, write_view
 
 # Written by release 0.1.0, from made-up rows. It must open for good: never regenerate it.
@@ -27,10 +28,19 @@ def rewritten(folder, lines):
     return folder
 
 
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
 def test_format_1_opens_whole(tmp_path):
     view = read_view(STORED)
     write_view(view, tmp_path)
-    assert lines_of(tmp_path) == lines_of(STORED)
+    for then, now in zip(lines_of(STORED), lines_of(tmp_path), strict=True):
+        assert holds(now, then | {"format": FORMAT})
 
     runs = runs_frame(view)
     assert runs["status"].value_counts().to_dict() == {"ok": 6, "unusable": 6, "failed": 2}
@@ -45,8 +55,8 @@ def test_format_1_opens_whole(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        read_view(rewritten(tmp_path, [{"format": 2, "unheard_of": True}]))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        read_view(rewritten(tmp_path, [{"format": 3, "unheard_of": True}]))
 
 
 def test_a_file_that_lost_its_end_is_refused(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from scarcefair.benchmarks.fingerprint import Code, plugin_code
+from scarcefair.benchmarks.keys import Identity, identify
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.datasets.load import dataset_defaults, load_dataset, load_table
 from scarcefair.datasets.sources import Sources
@@ -31,7 +31,7 @@ class FoundMethod:
     part: Part
     plugin: Plugin
     traits: Traits
-    code: Code
+    identity: Identity
 
 
 class Catalog:
@@ -44,7 +44,7 @@ class Catalog:
         self._sources = sources
         self._table = table
         self._describe = describe
-        self._plugins: dict[str, tuple[Plugin, Traits, Code] | Unavailable] = {}
+        self._plugins: dict[str, tuple[Plugin, Traits, Identity] | Unavailable] = {}
         self._parts = {OWN_TABLE: Part(name=table.name, label=table.name)} if table else {}
         self._datasets: dict[str, Dataset | Unavailable] = {}
 
@@ -54,8 +54,8 @@ class Catalog:
             self._plugins[spec.name] = self._inspect(METHODS.find(spec.name))
         if isinstance(found := self._plugins[spec.name], Unavailable):
             return found
-        plugin, traits, code = found
-        return FoundMethod(part_of(spec, traits.defaults), plugin, traits, code)
+        plugin, traits, identity = found
+        return FoundMethod(part_of(spec, traits.defaults), plugin, traits, identity)
 
     def dataset_part(self, text: str) -> Part:
         """Check a dataset's name and options without loading it."""
@@ -79,11 +79,11 @@ class Catalog:
             self._datasets[label] = self._load(text, label)
         return self._datasets[label]
 
-    def _inspect(self, plugin: Plugin) -> tuple[Plugin, Traits, Code] | Unavailable:
+    def _inspect(self, plugin: Plugin) -> tuple[Plugin, Traits, Identity] | Unavailable:
         traits = self._describe(plugin)
         if isinstance(traits, str):
             return Unavailable(plugin.name, traits)
-        return plugin, traits, plugin_code(plugin)
+        return plugin, traits, identify("method", plugin)
 
     def _load(self, text: str, label: str) -> Dataset | Unavailable:
         if text == OWN_TABLE and self._table:

@@ -6,12 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from queue import SimpleQueue
 from typing import Any
 
-from scarcefair.benchmarks.fingerprint import (
-    base_code,
-    library_versions,
-    module_digest,
-    plugin_code,
-)
+from scarcefair.benchmarks.keys import identify, identify_base, library_versions, revision_of
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.dataset import Dataset
@@ -104,7 +99,7 @@ def _run(parcel: _Parcel) -> list[Record]:
 
 
 def _code(task: Task) -> object:
-    shared = task[0].description
-    protocol = module_digest(f"scarcefair.benchmarks.protocols.{shared.protocol}")
-    methods = [plugin_code(plugin) for plugin in dict.fromkeys(run.plugin for run in task)]
-    return protocol, library_versions(), base_code(shared.base.name), methods
+    shared = task[0].setup
+    methods = [identify("method", plugin) for plugin in dict.fromkeys(run.plugin for run in task)]
+    protocol = revision_of("protocol", shared.protocol)
+    return protocol, library_versions(), identify_base(shared.base.name), methods

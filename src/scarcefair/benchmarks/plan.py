@@ -8,17 +8,17 @@ from typing import Literal
 
 import scarcefair
 from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, FoundMethod, Unavailable, part_of
-from scarcefair.benchmarks.fingerprint import base_code, digest, library_versions, module_digest
+from scarcefair.benchmarks.keys import digest, identify_base, library_versions, revision_of
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.benchmarks.request import Request, with_choice, with_datasets
-from scarcefair.benchmarks.study import Grid, Study
+from scarcefair.benchmarks.study import RunGrid, Study
 from scarcefair.benchmarks.task import Run
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
 from scarcefair.registry import DATASETS, METHODS
 from scarcefair.results.storage.layout import DERIVED_COLUMNS, named_columns
-from scarcefair.results.storage.record import FORMAT, Description, Part
+from scarcefair.results.storage.record import Part, RunSetup
 from scarcefair.results.storage.view import Missing, StudyView
 from scarcefair.schema import validated
 from scarcefair.spec import Spec, grid_points
@@ -71,7 +71,7 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
                     plan.leave_out("dataset", data, name, optional=optional)
                     continue
                 plan.datasets[part.label] = data
-                runs |= {r.description.key: r for r in _runs(study.protocol, block, part, data)}
+                runs |= {r.setup.key: r for r in _runs(study.protocol, block, part, data)}
         if runs:
             plan.runs |= runs
             shown = study.model_dump(include=set(StudyView.model_fields))
@@ -102,7 +102,7 @@ def _blocks(
 
 
 def _methods(
-    name: str, study: Study, grid: Grid, request: Request, catalog: Catalog, plan: Plan
+    name: str, study: Study, grid: RunGrid, request: Request, catalog: Catalog, plan: Plan
 ) -> Iterator[FoundMethod]:
     """Yield the grid's methods that load, and those added that are of the study's kind."""
     kinds = experiment_of(study.protocol).kinds
@@ -119,7 +119,7 @@ def _methods(
             raise InputError(f"{name} compares {compared}, and {text} is a {method.traits.kind}.")
 
 
-def _grids(study: Study, request: Request, catalog: Catalog) -> list[Grid]:
+def _grids(study: Study, request: Request, catalog: Catalog) -> list[RunGrid]:
     """Return the preset's grids, less absent optional drop-ins, with the request's choices."""
     absent = set(study.optional) - {*METHODS.names(), *DATASETS.names()}
 
@@ -142,18 +142,21 @@ def _grids(study: Study, request: Request, catalog: Catalog) -> list[Grid]:
 
 def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterator[Run]:
     # The key is built from parts hashed once each, which keeps a large plan cheap.
-    code = module_digest(f"scarcefair.benchmarks.protocols.{protocol}")
-    setting = digest(
-        FORMAT, code, library_versions(), part.label, dataset.digest, dataset.group_names
-    )
+    setting = digest(protocol, part.label, dataset.digest, dataset.group_names)
     points = [point for given in block.points if (point := given.adapted(dataset))]
-    base_codes = {name: base_code(name) for name in {base.name for base, _ in block.pairs}}
+    bases = {name: identify_base(name) for name in {base.name for base, _ in block.pairs}}
     for point, (base, method) in product(dict.fromkeys(points), block.pairs):
         conditions = point.model_dump(mode="json")
         specs = [str(Spec(each.name, each.settings)) for each in (base, method.part)]
         task_hash = digest(setting, specs[0], point.shared())
-        run_hash = digest(setting, specs, conditions, method.code, base_codes[base.name])
-        description = Description(
+        revisions = {
+            "protocol": revision_of("protocol", protocol),
+            "method": method.identity.revision,
+            "base": bases[base.name].revision,
+        }
+        versions = library_versions() | bases[base.name].versions | method.identity.versions
+        run_hash = digest(setting, specs, conditions, revisions, versions)
+        setup = RunSetup(
             key="",
             seed=0,
             protocol=protocol,
@@ -165,15 +168,11 @@ def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterato
             conditions=conditions,
             oracle=method.traits.oracle or point.oracle,
             blind=method.traits.blind,
-            versions={
-                "scarcefair": scarcefair.__version__,
-                **library_versions(),
-                **base_codes[base.name].versions,
-                **method.code.versions,
-            },
+            versions={"scarcefair": scarcefair.__version__, **versions},
+            revisions=revisions,
         )
         for seed in block.seeds:
-            seeded = description.model_copy(update={"key": digest(run_hash, seed), "seed": seed})
+            seeded = setup.model_copy(update={"key": digest(run_hash, seed), "seed": seed})
             yield Run(seeded, method.plugin, point, task=digest(task_hash, seed))
 
 

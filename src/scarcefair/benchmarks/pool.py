@@ -85,7 +85,7 @@ class Pool:
                 waiting[each].extend(next(unclaimed, ()))
             if waiting[each]:
                 run = waiting[each].popleft()
-                data_hash = run.description.data_hash
+                data_hash = run.setup.data_hash
                 arguments = [run, None if data_hash in each.datasets else datasets[data_hash]]
                 each.datasets.add(data_hash)
                 future = each.process.schedule(worker.perform, arguments, timeout=self._time_limit)

@@ -9,7 +9,7 @@ from scarcefair.benchmarks.plan import Plan
 
 
 def provenance(command: str, plan: Plan) -> dict[str, str]:
-    versions = {n: v for run in plan.runs.values() for n, v in run.description.versions.items()}
+    versions = {n: v for run in plan.runs.values() for n, v in run.setup.versions.items()}
     versions["Python"] = platform.python_version()
     system = f"{platform.system()} {platform.machine()}"
     return {

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from scarcefair.benchmarks.study import Grid, Preset
+from scarcefair.benchmarks.study import Preset, RunGrid
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.spec import Spec
@@ -33,11 +33,11 @@ class Request:
 
 
 def with_datasets(
-    grids: list[Grid],
+    grids: list[RunGrid],
     wanted: Sequence[str],
     label: Callable[[str], str],
     is_text: Callable[[str], bool],
-) -> list[Grid]:
+) -> list[RunGrid]:
     """Keep the wanted datasets. One new to the study is treated like its first of the same sort.
 
     A bare name keeps the study's own options for it, unless the study also uses it bare.
@@ -57,15 +57,15 @@ def with_datasets(
 
 
 def with_choice(
-    grids: list[Grid], field: Literal["methods", "bases"], wanted: Sequence[str]
-) -> list[Grid]:
+    grids: list[RunGrid], field: Literal["methods", "bases"], wanted: Sequence[str]
+) -> list[RunGrid]:
     """Keep the wanted methods or bases, each where the study uses it or else everywhere.
 
     A bare name keeps the study's own settings for it.
     """
     used = {Spec.parse(entry).name for grid in grids for entry in getattr(grid, field)}
 
-    def choose(grid: Grid) -> list[str]:
+    def choose(grid: RunGrid) -> list[str]:
         chosen: list[str] = []
         for text in wanted:
             spec = Spec.parse(text)
@@ -77,5 +77,7 @@ def with_choice(
     return _replaced(grids, field, choose)
 
 
-def _replaced(grids: list[Grid], field: str, choose: Callable[[Grid], list[str]]) -> list[Grid]:
+def _replaced(
+    grids: list[RunGrid], field: str, choose: Callable[[RunGrid], list[str]]
+) -> list[RunGrid]:
     return [grid.model_copy(update={field: kept}) for grid in grids if (kept := choose(grid))]

@@ -14,7 +14,7 @@ Protocol = Literal["batch", "consistency", "stream", "regret"]
 Names = Annotated[list[str], Field(min_length=1)]
 
 
-class Grid(Plain):
+class RunGrid(Plain):
     """Every combination of dataset, base, method, conditions and seed."""
 
     datasets: Names
@@ -37,7 +37,7 @@ class Variation(Plain):
     seeds: PositiveInt | None = None
 
 
-class Study(Grid):
+class Study(RunGrid):
     """A study: its own grid or, if it lists variations of that, their union."""
 
     title: str
@@ -57,10 +57,10 @@ class Study(Grid):
         path: Any = plugin.path or plugin.load()
         return read_toml(cls, path)
 
-    def grids_of(self, preset: Preset) -> list[Grid]:
-        inherited = {field: getattr(self, field) for field in Grid.model_fields}
+    def grids_of(self, preset: Preset) -> list[RunGrid]:
+        inherited = {field: getattr(self, field) for field in RunGrid.model_fields}
         return [
-            Grid.model_validate(
+            RunGrid.model_validate(
                 inherited
                 | variation.model_dump(exclude={"preset"}, exclude_none=True)
                 | {"conditions": self.conditions | variation.conditions}

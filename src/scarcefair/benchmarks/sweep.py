@@ -71,7 +71,7 @@ class Sweep:
 
     def compute(self) -> Iterator[Record]:
         """Make the runs that are left, and yield each record once it is safely stored."""
-        needed = {run.description.data_hash for task in self._tasks for run in task}
+        needed = {run.setup.data_hash for task in self._tasks for run in task}
         datasets = {d.digest: d for d in self.plan.datasets.values() if d.digest in needed}
         if self._tasks and (address := self._resources.scheduler):
             from scarcefair.benchmarks.cluster import run_on_cluster

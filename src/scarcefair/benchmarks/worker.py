@@ -54,22 +54,22 @@ def describe(plugin: Plugin) -> Traits | str:
 
 def perform(run: Run, dataset: Dataset | None) -> Record:
     """Make one run. The dataset comes along only if this worker has not had it yet."""
-    described = run.description
+    setup = run.setup
     if dataset is not None:
-        _datasets[described.data_hash] = dataset
+        _datasets[setup.data_hash] = dataset
     started = time.perf_counter()
     try:
         if run.task not in _experiments:
             _experiments.clear()
-            base = Spec(described.base.name, described.base.settings)
-            _experiments[run.task] = experiment_of(described.protocol)(
-                _datasets[described.data_hash], described.seed, base
+            base = Spec(setup.base.name, setup.base.settings)
+            _experiments[run.task] = experiment_of(setup.protocol)(
+                _datasets[setup.data_hash], setup.seed, base
             )
         method = load_method(run.plugin)
         # A drop-in that ignores its `rng` still repeats, whichever worker it lands on.
-        random.seed(described.seed)
-        np.random.seed(described.seed)  # noqa: NPY002
-        outcome = _experiments[run.task].run(method, described.method.settings, run.conditions)
+        random.seed(setup.seed)
+        np.random.seed(setup.seed)  # noqa: NPY002
+        outcome = _experiments[run.task].run(method, setup.method.settings, run.conditions)
     except UnusableDataError as error:
         outcome = Outcome(status="unusable", reason=str(error))
     except BaseException as error:

@@ -1,10 +1,13 @@
-"""The record of one run: plain data, from which every metric is derived later."""
+"""The record of one run: plain data, from which tables and figures are derived later."""
 
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2
+
+Revision = int | str
+"""A number for built-in code, and a hash of the content for anyone else's."""
 
 Status = Literal["ok", "unusable", "failed"]
 """`unusable`: the split cannot support the fit. `failed`: the method raised, hung or died."""
@@ -19,11 +22,15 @@ class Outcome(Plain):
 
     status: Status = "ok"
     reason: str = ""
+    traceback: str = ""
+    """Of a failed run, with no path beyond the working folder or a package."""
     n_labeled: int | None = None
     """In a stream, the flagged rows."""
     n_unlabeled: int | None = None
     counts: list[list[list[float]]] | None = None
     """Test rows by group, label and prediction; for a randomised rule, their expectation."""
+    metrics: dict[str, float] = {}
+    """The metrics that need more than the counts. The view's header says which way is better."""
     chosen: dict[str, Any] = {}
     """The values that selection picked from the grids."""
     details: dict[str, float] = {}
@@ -42,7 +49,7 @@ class Part(Plain):
     """Every setting."""
 
 
-class Description(Plain):
+class RunSetup(Plain):
     """What a run is, before it has been made."""
 
     format: int = FORMAT
@@ -62,9 +69,19 @@ class Description(Plain):
     blind: bool
     """The method predicted without the group."""
     versions: dict[str, str]
+    revisions: dict[str, Revision] = {}
+    """Of the code, under `protocol`, `method`, `base`, `sampler` and `metric NAME`."""
 
 
-class Record(Description):
+class Record(RunSetup):
     outcome: Outcome
     seconds: float
     """Work shared by the runs of a task is charged to the first that needs it."""
+    warnings: dict[str, int] = {}
+    """How often each was raised. Those of shared work are charged as the seconds are."""
+    split_hash: str = ""
+    """Of the shuffle behind the split. Empty if the record was first written in format 1."""
+    files: dict[str, str] = {}
+    """The hash of each local file that a user's code read. The record holds while they do."""
+    reused: str = ""
+    """The results folder that it was taken from, if it was not computed for this one."""

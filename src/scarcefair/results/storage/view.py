@@ -10,6 +10,7 @@ from typing import Literal
 from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
 from scarcefair.results.storage.layout import Claim, Figure, Table
+from scarcefair.results.storage.migration import upgraded
 from scarcefair.results.storage.record import FORMAT, Plain, Record
 
 RECORDS_FILE = "records.jsonl.gz"
@@ -46,6 +47,8 @@ class Header(Plain):
     """Each dataset's card, by label."""
     summaries: dict[str, str] = {}
     """Each method's one-line description, by name."""
+    higher_is_better: dict[str, bool] = {}
+    """For each metric in the records' `outcome.metrics`."""
     missing: list[Missing] = []
     provenance: dict[str, str] = {}
     """The command, date, versions, data hashes and hardware, as text under headings."""
@@ -78,8 +81,8 @@ def read_view(folder: Path) -> View:
             first = lines.readline()
             found = json.loads(first)["format"]
             if found <= FORMAT:
-                header = Header.model_validate_json(first)
-                records = {r.key: r for r in map(Record.model_validate_json, lines)}
+                header = Header.model_validate_json(first).model_copy(update={"format": FORMAT})
+                records = {r.key: r for r in map(upgraded, map(Record.model_validate_json, lines))}
     except (EOFError, gzip.BadGzipFile, zlib.error, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from error
     if found > FORMAT:
