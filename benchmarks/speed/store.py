@@ -10,9 +10,9 @@ import numpy as np
 from harness import Check, Row, Timing, within
 
 from scarcefair.benchmarks.request import Request
-from scarcefair.benchmarks.sweep import STORE, Resources, planned
+from scarcefair.benchmarks.sweep import Resources, planned
 from scarcefair.results.storage.record import Outcome
-from scarcefair.results.storage.store import Store
+from scarcefair.results.storage.store import STORE, Store
 
 RUNS_PER_SEED = 100
 STUDY = f"""

@@ -20,10 +20,8 @@ from scarcefair.datasets.sources import Sources
 from scarcefair.errors import InputError
 from scarcefair.plots.publish import publish
 from scarcefair.results.storage.record import Record
-from scarcefair.results.storage.store import Store
+from scarcefair.results.storage.store import STORE, Store
 from scarcefair.results.storage.view import RECORDS_FILE, Header, View, read_view
-
-STORE = "_store"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from scarcefair.files import write_atomically
 from scarcefair.results.storage.record import Record
 
+STORE = "_store"
+
 
 @dataclass(frozen=True)
 class Store:
@@ -22,6 +24,9 @@ class Store:
         except (FileNotFoundError, ValidationError):
             return None
         return record if record.key == key and record.outcome.status != "failed" else None
+
+    def __contains__(self, key: str) -> bool:
+        return key.isalnum() and len(key) < 100 and self._path(key).is_file()
 
     def add(self, record: Record) -> None:
         write_atomically(self._path(record.key), record.model_dump_json())

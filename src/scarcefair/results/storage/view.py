@@ -1,11 +1,13 @@
 """A results folder: exactly the records that one command planned, and how to present them."""
 
 import gzip
-import json
+import io
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
+
+from pydantic import BaseModel, ValidationError
 
 from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
@@ -14,6 +16,11 @@ from scarcefair.results.storage.migration import upgraded
 from scarcefair.results.storage.record import FORMAT, Plain, Record
 
 RECORDS_FILE = "records.jsonl.gz"
+
+# A generous estimate of the memory that parsing takes. The reference run's is 120 times its size.
+_BYTES_PER_VALUE = 100
+_MAX_GROWTH = 400
+_FREE_MEMORY = 100_000_000
 
 
 class StudyView(Plain):
@@ -61,11 +68,22 @@ class View:
     """By key."""
 
 
+class DamagedError(InputError):
+    """A results file that is cut short, or is not what it should be."""
+
+
+class _Versioned(BaseModel, title="Header"):
+    format: int
+
+
 def write_view(view: View, folder: Path) -> None:
     """Write the header and the records as one file, so that they can never disagree."""
     lines = [item.model_dump_json() for item in (view.header, *view.records.values())]
-    text = "\n".join(lines) + "\n"
-    write_atomically(folder / RECORDS_FILE, gzip.compress(text.encode(), 6, mtime=0))
+    content = ("\n".join(lines) + "\n").encode()
+    packed = gzip.compress(content, 6, mtime=0)
+    if _unpacks_too_far(io.BytesIO(packed), len(packed)):  # it must always open again
+        packed = gzip.compress(content, 0, mtime=0)
+    write_atomically(folder / RECORDS_FILE, packed)
 
 
 def read_view(folder: Path) -> View:
@@ -77,22 +95,41 @@ def read_view(folder: Path) -> View:
             "such as results/quick."
         )
     try:
-        with gzip.open(path) as lines:
-            first = lines.readline()
-            found = json.loads(first)["format"]
-            if found <= FORMAT:
-                header = Header.model_validate_json(first).model_copy(update={"format": FORMAT})
-                records = {r.key: r for r in map(upgraded, map(Record.model_validate_json, lines))}
-    except (EOFError, gzip.BadGzipFile, zlib.error, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged: {error}") from error
-    if found > FORMAT:
-        raise InputError(
-            f"{path} is in format {found}, and this release reads up to {FORMAT}. "
-            "Upgrade scarcefair to open it."
-        )
-    if absent := {key for study in header.studies for key in study.keys} - records.keys():
-        raise InputError(f"{path} is damaged: {len(absent)} of its records are missing.")
-    return View(header, records)
+        view = _parse(path)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DamagedError(f"{path} is damaged: {error}") from error
+    except ValidationError as error:
+        raise DamagedError(f"{path} is damaged: a line is not a valid {error.title}.") from None
+    if absent := {key for study in view.header.studies for key in study.keys} - view.records.keys():
+        raise DamagedError(f"{path} is damaged: {len(absent)} of its records are missing.")
+    return view
+
+
+def _parse(path: Path) -> View:
+    with path.open("rb") as file:
+        if _unpacks_too_far(file, path.stat().st_size):
+            raise InputError(f"{path} unpacks to far more than results do, and was not opened.")
+    with gzip.open(path) as lines:
+        first = lines.readline()
+        if (found := _Versioned.model_validate_json(first).format) > FORMAT:
+            raise InputError(
+                f"{path} is in format {found}, and this release reads up to {FORMAT}. "
+                "Upgrade scarcefair to open it."
+            )
+        header = Header.model_validate_json(first).model_copy(update={"format": FORMAT})
+        records = map(upgraded, map(Record.model_validate_json, lines))
+        return View(header, {record.key: record for record in records})
+
+
+def _unpacks_too_far(file: BinaryIO, size: int) -> bool:
+    """Say whether parsing would need memory out of all proportion to the file's size."""
+    longest_line, memory = 1_000_000 + 3 * size, 0
+    with gzip.open(file) as lines:
+        while line := lines.readline(longest_line):
+            memory += len(line) + _BYTES_PER_VALUE * (line.count(b",") + line.count(b"["))
+            if len(line) == longest_line or memory > _FREE_MEMORY + _MAX_GROWTH * file.tell():
+                return True
+    return False
 
 
 def plots_folder(folder: Path) -> Path:

@@ -1,0 +1,48 @@
+"""Naming a results folder, and replacing one without losing what it held."""
+
+from collections.abc import Container
+from pathlib import Path
+
+from scarcefair.errors import InputError
+from scarcefair.results.storage.store import STORE, Store
+from scarcefair.results.storage.view import RECORDS_FILE, DamagedError, View, read_view
+
+MAX_NAME = 80
+
+
+def check_name(name: str) -> None:
+    if len(name.encode(errors="replace")) > 2 * MAX_NAME or len(name) > MAX_NAME:
+        raise InputError(f"The name {name[:20]!r}... is too long: the limit is {MAX_NAME} letters.")
+    if not name or name[0] in "._" or {"/", "\\"} & set(name) or not name.isprintable():
+        raise InputError(f"The name {name!r} must be a plain folder name, not starting . or _")
+
+
+def existing_view(folder: Path) -> View | None:
+    """Return the view that is in the folder, if there is one and it is not damaged."""
+    try:
+        return read_view(folder) if (folder / RECORDS_FILE).exists() else None
+    except DamagedError:
+        return None
+
+
+def refuse_to_lose(folder: Path, kept: Container[str]) -> None:
+    """Raise unless each record in `results/NAME` is in the store, a copy, or one of `kept`."""
+    if (view := existing_view(folder)) is None:
+        return
+    store = Store(folder.parent / STORE)
+    only_here = sum(
+        not (key in kept or record.reused or record.outcome.status == "failed" or key in store)
+        for key, record in view.records.items()
+    )
+    if only_here:
+        raise InputError(
+            f"{folder} holds {only_here:,} records that are not in the store, and writing there "
+            "would lose them. Choose another --name, or move that folder away."
+        )
+
+
+def set_aside_if_damaged(folder: Path) -> None:
+    """Keep a damaged file under another name, since part of it may still be of use."""
+    path = folder / RECORDS_FILE
+    if path.exists() and existing_view(folder) is None:
+        path.replace(folder / f"damaged-{path.stat().st_mtime_ns}.jsonl.gz")
