@@ -99,9 +99,13 @@ class Round(Rows):
     """True for some of the positive rows, and for no negative one."""
     label: Ints | None = None
     """The hidden labels, for a method that declares itself an oracle."""
+    repeated: bool = False
+    """True in the second and later epochs: the learner has seen these rows before."""
 
 
 class Learner(Protocol):
+    """It may also have `add_flags(rows)`, for rows that it was sent earlier without their flag."""
+
     def learn(self, rows: Round, /) -> None: ...
 
     def predict(self, X: Matrix, group: Any, /) -> ArrayLike: ...

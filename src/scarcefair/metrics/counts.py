@@ -1,8 +1,10 @@
 """Counting decisions, and the rates and gaps that follow from the counts."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from scarcefair.arrays import Floats, Ints
@@ -158,6 +160,19 @@ class Metrics:
             spread = np.sqrt(squared_weights[..., LABELS_OF[rate], :].sum(axis=(-2, -1)))
             floor += np.sqrt(pooled * (1 - pooled)) * _expected_range(_ratio(spread, rows))
         return floor
+
+    def table_by_group(self, groups: Sequence[Hashable]) -> pd.DataFrame:
+        """Return each group's size and rates, as means over any leading axes."""
+        columns = {
+            "rows": self.counts.sum(axis=(-2, -1)),
+            "positives": self.counts[..., 1, :].sum(axis=-1),
+            "accuracy": Metrics(self.counts[..., None, :, :]).accuracy,
+            **{rate: getattr(self, rate) for rate in LABELS_OF},
+        }
+        means = {name: v.reshape(-1, len(groups)).mean(axis=0) for name, v in columns.items()}
+        table = pd.DataFrame(means, index=pd.Index(list(groups)))
+        sizes = table[["rows", "positives"]].dropna(axis=1).round().astype(int)
+        return table.assign(**{name: sizes[name] for name in sizes.columns})
 
     def _accepted_and_rows(self, rate: str) -> tuple[Floats, Floats]:
         counts = self.counts[..., LABELS_OF[rate], :].sum(axis=-2)

@@ -45,15 +45,7 @@ class GroupMetrics(Metrics):
     @property
     def by_group(self) -> pd.DataFrame:
         """Each group's size and rates."""
-        columns = {
-            "rows": self.counts.sum(axis=(1, 2)).round().astype(int),
-            "positives": self.counts[:, 1].sum(axis=1).round().astype(int),
-            "accuracy": Metrics(self.counts[:, None]).accuracy,
-            "tpr": self.tpr,
-            "fpr": self.fpr,
-            "positive_rate": self.positive_rate,
-        }
-        return pd.DataFrame(columns, index=pd.Index(list(self.groups)))
+        return self.table_by_group(self.groups)
 
     @property
     def undefined(self) -> dict[str, str]:
