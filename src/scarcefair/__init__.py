@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scarcefair.benchmarks.declarations import base, metric, sampler
     from scarcefair.benchmarks.run import run_study
     from scarcefair.datasets.contract import dataset
     from scarcefair.methods.batch.classifier import FairClassifier
@@ -20,11 +21,14 @@ __all__ = [
     "FairThresholder",
     "OnlinePUClassifier",
     "PartlyLabeledKFold",
+    "base",
     "classifier",
     "dataset",
     "group_metrics",
+    "metric",
     "postprocessor",
     "run_study",
+    "sampler",
     "stream_learner",
 ]
 
@@ -34,11 +38,14 @@ _HOMES = {
     "FairThresholder": "methods.batch.thresholder",
     "OnlinePUClassifier": "methods.stream.classifier",
     "PartlyLabeledKFold": "methods.batch.splitter",
+    "base": "benchmarks.declarations",
     "classifier": "methods.contract",
     "dataset": "datasets.contract",
     "group_metrics": "metrics",
+    "metric": "benchmarks.declarations",
     "postprocessor": "methods.contract",
     "run_study": "benchmarks.run",
+    "sampler": "benchmarks.declarations",
     "stream_learner": "methods.contract",
 }
 

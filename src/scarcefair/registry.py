@@ -1,4 +1,4 @@
-"""Finding a dataset, method or study by name: built in, dropped in, or installed."""
+"""Finding a dataset, method, study, metric, sampler or base by name: built in, dropped in, or installed."""
 
 import traceback
 import zlib
@@ -62,17 +62,19 @@ class Registry:
     noun: str
     folder: str
     suffixes: tuple[str, ...]
+    home: str | None
+    """The subpackage with a file for each built-in."""
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(plugin.name for plugin in self.plugins()))
 
     def plugins(self) -> list[Plugin]:
         """List every plugin without reading or importing any."""
-        package = f"scarcefair.{self.folder}.builtin"
+        built_in = self._files(_PACKAGE.joinpath(*self.home.split("."))) if self.home else []
         return [
             *(
-                Plugin(path.stem, "built-in", path, f"{package}.{path.stem}")
-                for path in self._files(_PACKAGE / self.folder / "builtin")
+                Plugin(path.stem, "built-in", path, f"scarcefair.{self.home}.{path.stem}")
+                for path in built_in
             ),
             *(Plugin(path.stem, "drop-in", path) for path in self._files(Path(self.folder))),
             *(
@@ -102,6 +104,10 @@ class Registry:
         return sorted(p for p in folder.glob("[!_.]*") if p.suffix in self.suffixes)
 
 
-DATASETS = Registry("dataset", "datasets", (".py", ".toml"))
-METHODS = Registry("method", "methods", (".py",))
-STUDIES = Registry("study", "benchmarks", (".toml",))
+DATASETS = Registry("dataset", "datasets", (".py", ".toml"), "datasets.builtin")
+METHODS = Registry("method", "methods", (".py",), "methods.builtin")
+STUDIES = Registry("study", "benchmarks", (".toml",), "benchmarks.builtin")
+METRICS = Registry("metric", "metrics", (".py",), "benchmarks.metrics")
+SAMPLERS = Registry("sampler", "samplers", (".py",), "benchmarks.samplers")
+OWN_BASES = Registry("base", "bases", (".py",), None)
+"""The built-in bases are a table in `methods.bases`, which the estimators share."""

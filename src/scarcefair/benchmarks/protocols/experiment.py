@@ -3,18 +3,25 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
+from copy import deepcopy
+from numbers import Real
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
 
 from scarcefair.arrays import Floats
+from scarcefair.benchmarks.declarations import Declared
+from scarcefair.benchmarks.metrics import Predictions
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError
-from scarcefair.methods.contract import Kind, Method
+from scarcefair.methods.contract import Kind, LabeledRows, Method
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec
+
+Memo = dict[str, NDArray[Any]]
+"""Arrays that were costly to make, such as a base's scores. They can be sent to another process."""
 
 
 class Conditions(BaseModel):
@@ -48,11 +55,16 @@ class Experiment(ABC, Generic[C]):
 
     conditions: ClassVar[type[Conditions]]
     kinds: ClassVar[tuple[Kind, ...]]
+    has_test_rows: ClassVar[bool] = True
+    """Without them, a protocol has only the metrics that follow from its counts."""
 
     def __init__(self, dataset: Dataset, seed: int, base: Spec) -> None:
         self.dataset = dataset
         self.seed = seed
         self.base = base
+        self.plugins: dict[str, Declared] = {}
+        """What the task uses beside its methods, under `base`, `sampler` and `metric NAME`."""
+        self.memo: Memo = {}
 
     @staticmethod
     @abstractmethod
@@ -63,9 +75,43 @@ class Experiment(ABC, Generic[C]):
     def run(self, method: Method, settings: Settings, conditions: C) -> Outcome:
         """Fit and score one method. Settings that are lists, its own or the base's, are tuned."""
 
+    def measure(
+        self, test: LabeledRows, decisions: Floats, fitted: object, *, blind: bool
+    ) -> dict[str, float]:
+        """Return the metrics that the study asks for beyond the counts, for `Outcome.metrics`.
+
+        `fitted` is the rule or the learner. It has scores if it has `predict_proba(X, group)`.
+        """
+        metrics = {
+            role.removeprefix("metric "): plugin
+            for role, plugin in self.plugins.items()
+            if plugin.traits.kind == "metric"
+        }
+        scores = _scores_of(fitted, test, blind) if metrics else None
+        values = dict.fromkeys(metrics, np.nan)
+        for name, metric in metrics.items():
+            if scores is not None or not metric.traits.needs_scores:
+                label = test.label.astype(np.intp)
+                given = Predictions(self.dataset.n_groups, label, test.group, decisions, scores)
+                value = metric.function(deepcopy(given))
+                if not isinstance(value, Real):
+                    raise InputError(f"The metric {name} must return one number.")
+                values[name] = float(value)
+        return values
+
     def rng(self, purpose: str) -> np.random.Generator:
         """Return a fresh generator that depends on the seed and the purpose alone."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+
+def _scores_of(fitted: Any, test: LabeledRows, blind: bool) -> Floats | None:
+    if getattr(fitted, "predict_proba", None) is None:
+        return None
+    answer = fitted.predict_proba(test.X.copy(), None if blind else test.group.copy())
+    scores = np.asarray(answer, dtype=np.float64)
+    if scores.shape != test.label.shape or not ((scores >= 0) & (scores <= 1)).all():
+        raise InputError("predict_proba must return one number in [0, 1] for each row.")
+    return scores
 
 
 def checked_decisions(decisions: ArrayLike, n_rows: int) -> Floats:

@@ -1,0 +1,62 @@
+"""The decorators that declare a metric, a sampler or a base, built in or dropped in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from scarcefair.errors import InputError
+from scarcefair.spec import Settings, keyword_defaults
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What the planner needs to know of a metric, sampler or base, as plain data."""
+
+    kind: Literal["metric", "sampler", "base"]
+    summary: str
+    defaults: Settings
+    higher_is_better: bool = False
+    needs_scores: bool = False
+
+
+@dataclass(frozen=True)
+class Declared:
+    function: Callable[..., Any]
+    traits: Declaration
+
+
+def metric(
+    function: None = None, /, *, higher_is_better: bool | None = None, needs_scores: bool = False
+) -> Callable[[Callable[..., float]], Declared]:
+    """Declare a function from a run's `Predictions` to a number.
+
+    Parameters
+    ----------
+    higher_is_better
+        Which way tables, rankings and claims should read it. It must be given.
+    needs_scores
+        It is undefined, and not called, for a method that gives only decisions.
+    """
+    if function is not None or higher_is_better is None:
+        raise InputError("Say which way is better: @scarcefair.metric(higher_is_better=True).")
+    return lambda function: _declare("metric", function, higher_is_better, needs_scores)
+
+
+def sampler(function: Callable[..., None], /) -> Declared:
+    """Declare a function `(rows, rng, *, settings...)` that spends a `Sampling`'s label budget."""
+    return _declare("sampler", function)
+
+
+def base(function: Callable[..., Any], /) -> Declared:
+    """Declare a function `(seed, *, settings...)` that returns an unfitted classifier.
+
+    The classifier needs only `fit(X, y)` and `predict_proba(X)`.
+    """
+    return _declare("base", function)
+
+
+def _declare(
+    kind: Literal["metric", "sampler", "base"], function: Callable[..., Any], *flags: bool
+) -> Declared:
+    summary = (function.__doc__ or "").strip().partition("\n")[0]
+    return Declared(function, Declaration(kind, summary, keyword_defaults(function), *flags))

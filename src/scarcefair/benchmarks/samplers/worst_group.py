@@ -1,0 +1,33 @@
+"""After Abernethy et al. (2022). The loss is cross-validated on the labels paid for."""
+
+import numpy as np
+
+from scarcefair.arrays import Floats
+from scarcefair.benchmarks.declarations import sampler
+from scarcefair.benchmarks.samplers import Sampling
+from scarcefair.methods.batch.cross_fit import assign_folds, out_of_fold_scores
+from scarcefair.methods.contract import with_group
+
+
+@sampler
+def worst_group(rows: Sampling, rng: np.random.Generator, *, batches: int = 5) -> None:
+    """Label random rows of the group with the worst log loss. The first batch is random."""
+    for size in rows.batches(batches):
+        others = rows.unasked
+        loss = _group_losses(rows, rng)[rows.group[others]]
+        rows.ask(others[np.argsort(-loss, kind="stable")[:size]])
+
+
+def _group_losses(rows: Sampling, rng: np.random.Generator) -> Floats:
+    """Return each group's loss: infinite for a group with no label, or for all until a fit works."""
+    asked = rows.asked
+    label, group = rows.ask(asked), rows.group[asked]
+    losses = np.full(rows.n_groups, np.inf)
+    if np.bincount(label, minlength=2).min() >= 2:
+        X = with_group(rows.X[asked], group, rows.n_groups)
+        model = rows.new_base().fit(X, label)
+        score = out_of_fold_scores(model, X, label, assign_folds(label, group, 3, rng))
+        loss = -np.log(np.where(label, score, 1 - score).clip(1e-3))
+        sizes = np.bincount(group, minlength=rows.n_groups)
+        np.divide(np.bincount(group, loss, rows.n_groups), sizes, out=losses, where=sizes > 0)
+    return losses
