@@ -1,4 +1,4 @@
-"""Finding a dataset, method, study, metric, sampler or base by name: built in, dropped in, or installed."""
+"""Finding a dataset, method, study and so on by name: built in, dropped in, or installed."""
 
 import traceback
 import zlib

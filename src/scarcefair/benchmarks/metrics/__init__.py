@@ -16,4 +16,4 @@ class Predictions:
     decision: Floats
     """0 or 1. For a randomised rule, the probability of predicting 1."""
     score: Any
-    """The estimate of P(y = 1), or None if the method has none. A post-processor's is its base's."""
+    """The estimate of P(y = 1), or None if there is none. A post-processor's is its base's."""

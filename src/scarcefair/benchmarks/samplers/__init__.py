@@ -78,13 +78,13 @@ class Sampling:
         return self.budget - len(self.asked)
 
     def batches(self, count: int) -> list[int]:
-        """Divide what is left of the budget into at most `count` batches, and return their sizes."""
+        """Divide the labels left into at most `count` batches, and return their sizes."""
         if count < 1:
             raise InputError(f"There must be at least one batch, not {count}.")
         return [len(batch) for batch in np.array_split(range(self.left), count) if len(batch)]
 
     def scores(self) -> Floats:
-        """Fit the base to the rows paid for, and score every row. Without both classes, give 0.5."""
+        """Fit the base to the rows paid for, and score every row: 0.5 until both classes show."""
         asked = self.asked
         label = self.ask(asked)
         if len(np.unique(label)) < 2:

@@ -19,7 +19,7 @@ def worst_group(rows: Sampling, rng: np.random.Generator, *, batches: int = 5) -
 
 
 def _group_losses(rows: Sampling, rng: np.random.Generator) -> Floats:
-    """Return each group's loss: infinite for a group with no label, or for all until a fit works."""
+    """Return each group's loss: infinite if it has no label, or if there are too few to fit."""
     asked = rows.asked
     label, group = rows.ask(asked), rows.group[asked]
     losses = np.full(rows.n_groups, np.inf)
