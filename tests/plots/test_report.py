@@ -3,18 +3,18 @@ import numpy as np
 import pytest
 
 from scarcefair.errors import InputError
-from scarcefair.plots.canvas import compose
+from scarcefair.plots import figures
 from scarcefair.plots.report import write_report
-from scarcefair.plots.series import Contents
 from scarcefair.plots.style import styled
-from scarcefair.results.analysis.arms import studies_of
+from scarcefair.results.analysis.studies import studies_of
+from scarcefair.results.rendering.look import USUAL
 from scarcefair.results.storage.layout import Claim, Figure, Table
 
 
 def drawn(view, **fields):
     figure = Figure(**{"name": "f", "title": "F", "metrics": ["deo"], **fields})
     with styled(None):
-        return compose(Contents(figure, studies_of(view)[0].select(figure)[0]), "")
+        return figures.drawn(figure, studies_of(view)[0], USUAL)[0]
 
 
 def files_under(folder):
@@ -28,29 +28,33 @@ def write(view, folder, **options):
 
 def test_a_sweep_shows_each_mean_and_a_zero_on_a_log_axis(make):
     points = {0: 0.3, 100: 0.2, 10_000: 0.1}
-    view = make.view(*(make.arm("a", [d - 0.01, d + 0.01], unlabeled=n) for n, d in points.items()))
+    view = make.view(
+        *(make.runs("a", [d - 0.01, d + 0.01], unlabeled=n) for n, d in points.items())
+    )
     [axes] = drawn(view, x="n_unlabeled", log_x=True).axes
     np.testing.assert_allclose(axes.lines[0].get_xydata(), list(points.items()))
     assert axes.get_xlim()[0] <= 0 == axes.get_xticks()[0]
 
 
 def test_a_method_without_the_swept_setting_is_a_level_line(make):
-    fair = (make.arm(f"fair(strength={s})", [s / 10]) for s in (2.0, 3.0))
-    [axes] = drawn(make.view(*fair, make.arm("plain", [0.4])), x="method.strength").axes
+    fair = (make.runs(f"fair(strength={s})", [s / 10]) for s in (2.0, 3.0))
+    [axes] = drawn(make.view(*fair, make.runs("plain", [0.4])), x="method.strength").axes
     heights = [list(np.round(line.get_ydata(), 6)) for line in axes.lines if len(line.get_ydata())]
     assert heights == [[0.2, 0.3], [0.4] * 3]
 
 
 def test_a_frontier_follows_its_setting(make):
-    arms = (make.arm(f"fair(strength={s})", [1 / s], accuracy=0.8 - s / 100) for s in (10.0, 5.0))
+    configs = (
+        make.runs(f"fair(strength={s})", [1 / s], accuracy=0.8 - s / 100) for s in (10.0, 5.0)
+    )
     fields = {"kind": "frontier", "x": "deo", "metrics": ["accuracy"], "along": "method.strength"}
-    [axes] = drawn(make.view(*arms), **fields).axes
+    [axes] = drawn(make.view(*configs), **fields).axes
     np.testing.assert_allclose(axes.lines[0].get_xydata(), [[0.2, 0.75], [0.1, 0.7]])
 
 
 def test_fitted_exponents_stand_beside_the_claimed_slope(make):
     curves = {"round": [1, 16, 256], "regret": [3, 6, 12]}
-    view = make.view(make.arm("a", [0.1, 0.1], curves=lambda seed: curves))
+    view = make.view(make.runs("a", [0.1, 0.1], curves=lambda seed: curves))
     [axes] = drawn(view, kind="scaling", x="round", metrics=["regret"], slopes={"√T": 0.5}).axes
     assert [text.get_text() for text in axes.get_legend().texts] == ["0.25 ± 0.00"]
     (left, start), (right, end) = axes.lines[-1].get_xydata()
@@ -59,7 +63,7 @@ def test_fitted_exponents_stand_beside_the_claimed_slope(make):
 
 def test_a_method_keeps_its_look_whatever_else_is_drawn(make):
     def looks(*methods):
-        [axes] = drawn(make.view(*(make.arm(m, [0.1]) for m in methods)), kind="dots").axes
+        [axes] = drawn(make.view(*(make.runs(m, [0.1]) for m in methods)), kind="dots").axes
         return [(line.get_color(), line.get_marker()) for line in axes.lines]
 
     together = looks("hardt", "chzhen", "my_drop_in")
@@ -74,7 +78,7 @@ def test_a_report_repeats_exactly_and_keeps_text_as_text(make, tmp_path):
         "figures": [Figure(name="rates", title="a_b & c", kind="dots", metrics=["tpr"])],
         "claims": [Claim(text="<i>", metric="deo", test="at_most", value=1)],
     }
-    view = make.view(make.arm("a", [0.1, 0.2], groups=groups), name="../up", **layout)
+    view = make.view(make.runs("a", [0.1, 0.2], groups=groups), name="../up", **layout)
     before = dict(matplotlib.rcParams)
     files = write(view, tmp_path / "first")
     assert dict(matplotlib.rcParams) == before
@@ -87,10 +91,10 @@ def test_a_report_repeats_exactly_and_keeps_text_as_text(make, tmp_path):
 
 
 def test_only_its_own_stale_files_go_and_a_selection_removes_nothing(make, tmp_path):
-    arms = make.arm("a", [0.1]), make.arm("b", [0.2])
-    write(make.view(*arms, name="old"), tmp_path)
+    configs = make.runs("a", [0.1]), make.runs("b", [0.2])
+    write(make.view(*configs, name="old"), tmp_path)
     (tmp_path / "plots" / "mine.png").write_text("mine")
-    view = make.view(*arms, name="new")
+    view = make.view(*configs, name="new")
     whole = write(view, tmp_path)
     assert "plots/mine.png" in whole
     assert "plots/new-results.svg" in whole
@@ -104,7 +108,7 @@ def test_only_its_own_stale_files_go_and_a_selection_removes_nothing(make, tmp_p
 
 
 def test_a_study_whose_runs_all_failed_still_gets_a_report(make, tmp_path):
-    files = write(make.view(make.arm("a", ["failed"] * 2)), tmp_path)
+    files = write(make.view(make.runs("a", ["failed"] * 2)), tmp_path)
     assert b"2 failed runs: why it is failed" in files["results/report.html"]
 
 
@@ -118,17 +122,17 @@ def test_a_study_whose_runs_all_failed_still_gets_a_report(make, tmp_path):
 )
 def test_a_wrong_option_writes_nothing(make, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
-        write(make.view(make.arm("hardt", [0.1])), tmp_path, **options)
+        write(make.view(make.runs("hardt", [0.1])), tmp_path, **options)
     assert not files_under(tmp_path)
 
 
 def test_every_dot_is_drawn_and_a_constant_method_is_only_named(make):
-    arms = [
-        make.arm(method, [deo], dataset=f"d{index}")
+    configs = [
+        make.runs(method, [deo], dataset=f"d{index}")
         for index in range(12)
         for method, deo in (("a", 0.1), ("lazy", "constant"))
     ]
-    canvas = drawn(make.view(*arms), kind="dots", x="dataset", panels=[])
+    canvas = drawn(make.view(*configs), kind="dots", x="dataset", panels=[])
     [line] = canvas.axes[0].lines
-    assert (len(line.get_xdata()), line.get_markevery()) == (12, 1)
-    assert "one class: lazy." in " ".join(canvas.texts[-1].get_text().split())
+    assert (len(line.get_xdata()), line.get_markevery()) == (12, None)
+    assert "one class: lazy." in " ".join(canvas.get_supxlabel().split())

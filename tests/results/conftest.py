@@ -24,7 +24,7 @@ def counts(deo, accuracy):
     return [[[1000 - wrong, wrong], [miss, 1000 - miss]] for miss in missed]
 
 
-def arm(method, deos, *, accuracy=0.7, dataset="loans", base="tree", **more):
+def runs(method, deos, *, accuracy=0.7, dataset="loans", base="tree", **more):
     """A record for each DEO. In place of one, a status or `constant` makes such a run."""
     oracle, groups = more.pop("oracle", False), more.pop("groups", ["f", "m"])
     details, curves = more.pop("details", None), more.pop("curves", None)
@@ -60,8 +60,8 @@ def arm(method, deos, *, accuracy=0.7, dataset="loans", base="tree", **more):
     return records
 
 
-def view(*arms, name="study", missing=(), **layout):
-    records = {record.key: record for records in arms for record in records}
+def view(*configs, name="study", missing=(), **layout):
+    records = {record.key: record for records in configs for record in records}
     study = StudyView(name=name, title="A study", keys=list(records), **layout)
     cards = {record.dataset.label: {"Source": "made <up>"} for record in records.values()}
     header = Header(name="test", preset="quick", studies=[study], cards=cards, missing=missing)
@@ -70,4 +70,4 @@ def view(*arms, name="study", missing=(), **layout):
 
 @pytest.fixture
 def make():
-    return SimpleNamespace(arm=arm, view=view)
+    return SimpleNamespace(runs=runs, view=view)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scarcefair.results.analysis.arms import studies_of
 from scarcefair.results.analysis.claims import judge
-from scarcefair.results.rendering.verdicts import evidence_sheet
+from scarcefair.results.analysis.studies import studies_of
+from scarcefair.results.rendering.verdicts import evidence_sheet, gist, overview_sheet
 from scarcefair.results.storage.layout import Claim
 
 NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
@@ -14,6 +14,10 @@ RIVAL = {"against": [{"method": "rival"}]}
 def judged(view, selection=None, **fields):
     defaults = {"text": "", "paper": "P", "metric": "deo", "where": {"method": "fair"}}
     return judge(Claim(**defaults | fields), studies_of(view, **selection or {})[0])
+
+
+def facts(finding):
+    return list(overview_sheet([finding], "").data.itertuples())
 
 
 @pytest.mark.parametrize(
@@ -37,7 +41,7 @@ def judged(view, selection=None, **fields):
 )
 def test_verdicts(make, fields, verdict):
     view = make.view(
-        make.arm("fair", 0.1 + NOISE, accuracy=0.68), make.arm("rival", 0.2 - NOISE, accuracy=0.7)
+        make.runs("fair", 0.1 + NOISE, accuracy=0.68), make.runs("rival", 0.2 - NOISE, accuracy=0.7)
     )
     assert judged(view, **fields).verdict == verdict
 
@@ -45,21 +49,21 @@ def test_verdicts(make, fields, verdict):
 def test_each_dataset_is_paired_with_its_own_rival_and_published_number(make):
     own, rival = 0.1 + NOISE, np.array([0.2, 0.23, 0.17, 0.2, 0.19])
     view = make.view(
-        make.arm("fair", [*own[:4], "failed"], unlabeled=80),
-        make.arm("fair", rival, unlabeled=0),
-        make.arm("fair(strength=2.0)", [0.01] * 5, unlabeled=0),
-        make.arm("fair", rival, unlabeled=80, dataset="jobs"),
-        make.arm("fair", own, unlabeled=0, dataset="jobs"),
+        make.runs("fair", [*own[:4], "failed"], unlabeled=80),
+        make.runs("fair", rival, unlabeled=0),
+        make.runs("fair(strength=2.0)", [0.01] * 5, unlabeled=0),
+        make.runs("fair", rival, unlabeled=80, dataset="jobs"),
+        make.runs("fair", own, unlabeled=0, dataset="jobs"),
     )
     published = [{"where": {"dataset": "jobs"}, "value": 0.05, "against": 0.07}]
     finding = judged(
         view, test="lower", where={"unlabeled": 80}, against=[{"unlabeled": 0}], published=published
     )
-    loans, _ = finding.cases
+    loans = finding.cases.iloc[0]
     expected = stats.ttest_rel(own[:4], rival[:4]).confidence_interval()
-    assert (loans.tested.low, loans.tested.high) == pytest.approx(tuple(expected))
-    assert (finding.verdict, finding.gist) == ("mixed", "1 reproduced, 1 not reproduced")
-    sheet = evidence_sheet(finding, view.header)
+    assert (loans.low, loans.high) == pytest.approx(tuple(expected))
+    assert (finding.verdict, gist(finding)) == ("mixed", "1 reproduced, 1 not reproduced")
+    sheet = evidence_sheet(finding, {})
     column = sheet.headings.index(("Published", "Own"))
     assert [row[column].text for row in sheet.blocks[0].rows] == ["—", "0.05"]
 
@@ -68,15 +72,15 @@ def test_the_better_rival_counts_even_when_the_reader_hides_it(make):
     deos = {"fair": (0.1, 0.1), "even": (0.2, 0.2), "uneven": (0.1, 0.4), "weak": (0.5, 0.5)}
     view = make.view(
         *(
-            make.arm(method, deo + NOISE, dataset=dataset)
+            make.runs(method, deo + NOISE, dataset=dataset)
             for method, pair in deos.items()
             for dataset, deo in zip(("loans", "jobs"), pair, strict=True)
         )
     )
     against = [{"method": name} for name in ("weak", "even", "uneven", "absent")]
     fields = {"test": "ratio_at_most", "value": 1, "against": against, "pool": ["dataset"]}
-    [case] = judged(view, {"methods": ["fair"]}, **fields).cases
-    assert (case.rival_name, case.tested.value) == ("even", pytest.approx(0.5))
+    [case] = facts(judged(view, {"methods": ["fair"]}, **fields))
+    assert (case.rival, case.estimate) == ("even", pytest.approx(0.5))
     assert case.remark == "absent was not run"
 
 
@@ -84,8 +88,8 @@ def test_the_better_rival_counts_even_when_the_reader_hides_it(make):
     ("own", "remark"), [(["constant"] * 5, "a constant predictor"), ([0.01], "one seed")]
 )
 def test_a_constant_predictor_or_one_seed_proves_nothing(make, own, remark):
-    view = make.view(make.arm("fair", own), make.arm("rival", 0.2 + NOISE))
-    [case] = judged(view, test="lower", **RIVAL).cases
+    view = make.view(make.runs("fair", own), make.runs("rival", 0.2 + NOISE))
+    [case] = facts(judged(view, test="lower", **RIVAL))
     assert (case.verdict, case.remark) == ("inconclusive", remark)
 
 
@@ -94,13 +98,13 @@ def test_a_constant_predictor_or_one_seed_proves_nothing(make, own, remark):
     [(1, 0.6, "reproduced"), (1, 0.4, "not reproduced"), (-1, 0.6, "inconclusive")],
 )
 def test_exponents(make, sign, bound, verdict):
-    def arm(rounds):
+    def runs(rounds):
         def details(seed):
             return {"regret": sign * (1 + seed) * rounds ** (0.5 + NOISE[seed])}
 
-        return make.arm("fair", [0.1] * 5, rounds=rounds, details=details)
+        return make.runs("fair", [0.1] * 5, rounds=rounds, details=details)
 
-    view = make.view(*map(arm, (10, 100, 1000)))
+    view = make.view(*map(runs, (10, 100, 1000)))
     finding = judged(view, test="exponent_at_most", metric="regret", x="rounds", value=bound)
     assert finding.verdict == verdict
 
@@ -110,10 +114,12 @@ def test_exponents(make, sign, bound, verdict):
     [((0.1, 0.2), "partly reproduced"), ((0.3, 0.2), "not reproduced"), ((0.1, 0.3), "mixed")],
 )
 def test_what_the_cases_amount_to(make, deos, verdict):
-    view = make.view(*(make.arm("fair", deo + NOISE, dataset=f"d{deo}") for deo in deos))
+    view = make.view(*(make.runs("fair", deo + NOISE, dataset=f"d{deo}") for deo in deos))
     assert judged(view, test="at_most", value=0.2).verdict == verdict
 
 
 def test_a_misspelt_metric_is_pointed_out(make):
-    finding = judged(make.view(make.arm("fair", [0.1])), test="at_least", metric="acuracy", value=0)
-    assert finding.notes == ["Unknown metric 'acuracy'. Did you mean 'accuracy'?"]
+    finding = judged(
+        make.view(make.runs("fair", [0.1])), test="at_least", metric="acuracy", value=0
+    )
+    assert "Did you mean 'accuracy'" in finding.study.why_empty(finding.claim)

@@ -56,7 +56,7 @@ def test_latex_compiles(tmp_path):
 
 
 def test_runs_have_a_row_each(make):
-    view = make.view(make.arm("fair(strength=2.0)", [0.1, "failed", "constant"], labeled=50))
+    view = make.view(make.runs("fair(strength=2.0)", [0.1, "failed", "constant"], labeled=50))
     good, failed, constant = runs_frame(view).to_dict("records")
     assert (good["deo"], good["accuracy"]) == pytest.approx((0.1, 0.7))
     assert (good["study"], good["labeled"], good["method.strength"]) == ("study", 50, 2.0)
@@ -67,19 +67,18 @@ def test_runs_have_a_row_each(make):
 
 
 def test_comparing_finds_only_what_moved(make):
-    steady = make.arm("steady", [0.1, 0.12, 0.11])
-    a = make.view(steady, make.arm("moved", [0.1, 0.11, 0.12]), make.arm("once", [0.1]))
-    b = make.view(steady, make.arm("moved", [0.3, 0.31, 0.32]), make.arm("once", [0.3]))
+    steady = make.runs("steady", [0.1, 0.12, 0.11])
+    a = make.view(steady, make.runs("moved", [0.1, 0.11, 0.12]), make.runs("once", [0.1]))
+    b = make.view(steady, make.runs("moved", [0.3, 0.31, 0.32]), make.runs("once", [0.3]))
     found = compare(a, b)
-    assert set(zip(found.method, found.metric, strict=True)) == {
-        ("moved", gap) for gap in ("deo", "eod", "dp")
-    }
-    assert found.attrs == {"compared": 10, "skipped": 5}
+    assert set(found.method) == {"moved"}
+    assert set(found.metric) == {"deo", "eod", "dp", "precision_gap", "worst_group_accuracy"}
+    assert found.attrs == {"compared": 20, "skipped": 10}
     assert compare(a, a).empty
 
 
 def test_a_narrow_terminal_cuts_no_number(make):
-    view = make.view(*(make.arm("[red]", [0.1, 0.2], dataset=f"data{i}") for i in range(6)))
+    view = make.view(*(make.runs("[red]", [0.1, 0.2], dataset=f"data{i}") for i in range(6)))
     console = Console(file=io.StringIO(), width=60)
     console.print(*headlines(view))
     printed = console.file.getvalue()

@@ -68,6 +68,7 @@ def test_a_file_that_lost_its_end_is_refused(tmp_path):
         read_view(tmp_path)
 
 
-def test_figures_go_beside_the_results_or_else_inside_them():
+def test_figures_go_beside_the_results_or_else_inside_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     assert plots_folder(Path("work/results/quick")) == Path("work/plots/quick")
     assert plots_folder(Path("mailed")) == Path("mailed/plots")

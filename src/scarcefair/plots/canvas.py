@@ -1,191 +1,162 @@
-"""A figure's grid of plots, with its title, legend and small print."""
+"""A figure's grid of plots, with its title, legend and footer."""
 
 import math
-import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
 
-import matplotlib
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from scarcefair.plots import kinds
+from scarcefair.plots.chart import Chart
 from scarcefair.plots.scales import Name, linear_scale, log_scale
-from scarcefair.plots.series import Contents, Panel
-from scarcefair.plots.style import FLOOR, RING
-from scarcefair.results.analysis.cells import Cell, grouped, noise_floor
-from scarcefair.results.analysis.runs import GAPS
+from scarcefair.plots.style import FLOOR, Pen, guide_pen, ring_pen, style_sets
+from scarcefair.plots.text import drawable, embolden
+from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE
+from scarcefair.results.analysis.metrics import GAPS
+from scarcefair.results.analysis.studies import numbered
 from scarcefair.results.rendering import wording
 
-_COLUMN_WIDTH, _PAGE_WIDTH = 3.3, 6.75
-_MOST_COLUMNS = 4
+_COLUMN_WIDTH, _PAGE_WIDTH, _NARROWEST_PLOT = 3.3, 6.75, 1.6
 
 
-@dataclass(frozen=True)
-class _Slot:
-    row: int
-    column: int
-    panel: Panel
-    metric: str
+def compose(chart: Chart, title: str, footer: str, width: float | None = None) -> Canvas:
+    """Draw a chart. Its size is the style's `figure.figsize` if that is set, but for `width`."""
+    figure, asked = chart.figure, style_sets("figure.figsize")
+    width = width or (asked and asked[0])
+    places = _places(chart, int((width or _PAGE_WIDTH) / _NARROWEST_PLOT) or 1)
+    n_rows, n_columns = (1 + max(at) for at in zip(*places.values(), strict=True))
+    width = width or (_COLUMN_WIDTH if n_columns == 1 else _PAGE_WIDTH)
+    canvas = Canvas((width, 1), layout="constrained")
+    body = canvas.add_subfigure(canvas.add_gridspec()[0])  # keeps the legend clear of the title
+    around = [*_legend(body, chart, width)]
+    if title:
+        around.append(canvas.suptitle(drawable(title, width, rcParams["figure.titlesize"])))
+    if footer:
+        small = drawable(footer, width, rcParams["figure.labelsize"])
+        around.append(canvas.supxlabel(small, x=0.01, ha="left", alpha=0.8))
+    margins = sum(artist.get_window_extent().height / canvas.dpi + 0.1 for artist in around)
+    canvas.set_figheight(
+        asked[1] if asked else margins + n_rows * _height(chart, width / n_columns)
+    )
 
-
-def compose(contents: Contents, origin: str) -> Canvas:
-    """Lay the plots out by arithmetic, in inches: a layout engine would double the time."""
-    figure, slots = contents.figure, _slots(contents)
-    n_columns = 1 + max(slot.column for slot in slots)
-    is_dots, is_lone = figure.kind == "dots", len(contents.panels) == 1
-    size = matplotlib.rcParams["font.size"]
-    line, letter = 1.3 * size / 72, 0.56 * size / 72
-
-    width = _COLUMN_WIDTH if n_columns == 1 else _PAGE_WIDTH
-    side = [_wrapped(row, 32) for row in contents.rows] if is_dots else []
-    left = letter * max(map(len, "\n".join(side).split("\n"))) if is_dots else line * (not is_lone)
-    width += left if is_dots and n_columns == 1 and left > 1 else 0
-    gutter = 4.5 * letter if is_dots else 7 * letter + 1.6 * line * is_lone
-    plot_width = (width - left - 2 * letter) / n_columns - gutter
-    plot_height = min(1.6, max(1.1, 0.72 * plot_width))
-    if is_dots:
-        per_row = 0.5 * len(contents.legend) + 0.4 if contents.places else 0
-        plot_height = line * len(side) * max(per_row, *(row.count("\n") + 1.2 for row in side))
-    fitting = int((plot_width + gutter / 2) / letter)
-    titles = {panel.title: _wrapped(panel.title, fitting) for panel in contents.panels}
-    title_height = line * (0.3 + max(len(title.splitlines()) for title in titles.values()))
-
-    handles = _legend(contents)
-    entry_width = letter * (7 + max(map(len, handles), default=0))
-    legend_columns = max(1, min(len(handles), int(width / entry_width)))
-    heading = textwrap.fill(figure.title, int(width / letter / 1.15))
-    footer = textwrap.fill(_footer(contents, origin), int(width / letter / 0.78))
-    legend_top = line * (1.15 * len(heading.splitlines()) + 0.8)
-    bottom = legend_top + line * (1.15 * math.ceil(len(handles) / legend_columns) + 0.2)
-
-    # A panel's metrics are stacked under one title and, where they share it, over one x label.
-    stack = 1 if is_lone else len(figure.metrics)
-    titled = {row: row % stack == 0 for row in sorted({slot.row for slot in slots})}
-    labeled = {row: is_dots or row % stack == stack - 1 for row in titled}
-    bottoms = {}
-    for row in titled:
-        bottoms[row] = bottom + title_height * titled[row] + plot_height
-        bottom = bottoms[row] + line * (2.8 if labeled[row] else 1.8)
-    height = bottom + line * (0.85 * len(footer.splitlines()) + 0.3)
-
-    canvas = Canvas((width, height))
-    canvas.text(0.5, 1 - 0.05 / height, heading, ha="center", va="top", size=1.15 * size)
-    canvas.text(0.01, 0.04 / height, footer, va="bottom", size=0.8 * size, color="#555555")
-    if handles:
-        placing: dict[str, Any] = {"bbox_to_anchor": (0.5, 1 - legend_top / height)}
-        placing |= {"borderpad": 0, "borderaxespad": 0, "labelspacing": 0.4, "handlelength": 2.6}
-        canvas.legend(
-            handles.values(), handles, loc="upper center", ncols=legend_columns, **placing
-        )
-    plots = []
-    for slot in slots:
-        x, y = left + gutter + slot.column * (gutter + plot_width), height - bottoms[slot.row]
-        axes = canvas.add_axes((x / width, y / height, plot_width / width, plot_height / height))
-        getattr(kinds, figure.kind)(axes, contents, slot.panel, slot.metric)
-        # Fixed places for the title and labels save measuring every tick at each draw.
-        axes.set_title(titles[slot.panel.title] if titled[slot.row] else "", y=1)
-        axes.xaxis.set_label_coords(0.5, -1.4 * line / plot_height)
-        axes.yaxis.set_label_coords(-6.6 * letter / plot_width, 0.5)
-        if labeled[slot.row]:
-            axes.set_xlabel(contents.heading(slot.metric if is_dots else figure.x or ""))
-        if is_dots and slot.column == 0:
-            axes.set_yticks(range(len(side)), side)
-        if not is_dots and (slot.column == 0 or is_lone):
-            label = contents.heading(slot.metric)
-            axes.set_ylabel(textwrap.fill(label, int(1.3 * plot_height / letter)))
-        plots.append((axes, slot))
-    for alike in grouped(plots, lambda plot: (plot[1].panel.datasets, plot[1].metric)).values():
-        _share_scales([axes for axes, _ in alike], contents, alike[0][1].metric)
+    grid, alike = body.add_gridspec(n_rows, n_columns), defaultdict(list)
+    for (panel, metric), (row, column) in places.items():
+        axes, points = body.add_subplot(grid[row, column]), chart.points[metric]
+        points = points[points["panel"] == panel]
+        getattr(kinds, figure.kind)(axes, chart, points)
+        _label(axes, chart, panel, metric, width / n_columns, is_left=column == 0)
+        alike[frozenset(points["dataset_name"]), metric].append(axes)
+    for (_, metric), plots in alike.items():
+        _share_scales(plots, chart, metric)
+    # Once, rather than for each format.
+    canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
+    canvas.set_layout_engine("none")
     return canvas
 
 
-def _wrapped(name: str, width: int) -> str:
-    """Wrap a name, before its bracket rather than within a word."""
-    return name if len(name) <= width else textwrap.fill(name.replace("(", " ("), width)
-
-
-def _slots(contents: Contents) -> list[_Slot]:
+def _places(chart: Chart, most: int) -> dict[tuple[int, str], tuple[int, int]]:
     """Give each panel a column, its metrics one above another. A lone panel's lie in a row."""
-    panels, metrics = contents.panels, contents.figure.metrics
-    if len(panels) == 1:
-        return [_Slot(*divmod(i, _MOST_COLUMNS), panels[0], m) for i, m in enumerate(metrics)]
-    most = 3 if contents.figure.kind == "frontier" else _MOST_COLUMNS  # points need more room
-    run = len(panels) if len(panels) <= _MOST_COLUMNS else contents.period
+    n_panels, metrics = len(chart.titles), chart.figure.metrics
+    if n_panels == 1:
+        return {(0, metric): divmod(index, most) for index, metric in enumerate(metrics)}
+    # The titles start again after the last column that varies, which makes a natural row.
+    varying = [column for column in chart.panels if chart.runs[column].nunique() > 1]
+    run = n_panels if n_panels <= most else numbered(chart.runs, varying[-1:]).nunique()
+    most = min(most, 3) if chart.figure.kind == "frontier" else most  # points need more room
     n_columns = math.ceil(run / math.ceil(run / most))
-    return [
-        _Slot(index // n_columns * len(metrics) + row, index % n_columns, panel, metric)
-        for index, panel in enumerate(panels)
+    return {
+        (panel, metric): (panel // n_columns * len(metrics) + row, panel % n_columns)
+        for panel in range(n_panels)
         for row, metric in enumerate(metrics)
-    ]
+    }
 
 
-def _share_scales(plots: Sequence[Axes], contents: Contents, metric: str) -> None:
+def _height(chart: Chart, width: float) -> float:
+    """Return the inches that a plot of this width needs, with its labels."""
+    line = 1.3 * float(rcParams["font.size"]) / 72
+    if chart.figure.kind != "dots":
+        return min(1.6, max(1.1, 0.6 * width)) + 3 * line
+    per_row = max(1.6, 0.5 * len(chart.labels) + 0.4 if chart.positions else 0)
+    return line * (per_row * len(chart.positions or chart.labels) + 4)
+
+
+def _label(
+    axes: Axes, chart: Chart, panel: int, metric: str, width: float, *, is_left: bool
+) -> None:
+    """Put a panel's metrics under one title and, where they share it, over one x label."""
+    figure, is_lone = chart.figure, len(chart.titles) == 1
+    heading = wording.heading(metric, chart.names)
+    if is_lone or metric == figure.metrics[0]:
+        title = chart.titles[panel]
+        embolden([axes.set_title(drawable(title, 0.85 * width), y=1)], [title])
+    if figure.kind == "dots":
+        axes.set_xlabel(drawable(heading, width))
+        if is_left:
+            rows = [
+                wording.describe({figure.x: v}, chart.names) or "(none)" for v in chart.positions
+            ]
+            rows = rows or list(chart.labels.values())
+            axes.set_yticks(range(len(rows)), [drawable(row, 1.9, "small") for row in rows])
+            embolden(axes.get_yticklabels(), rows)
+        return
+    if is_lone or metric == figure.metrics[-1]:
+        axes.set_xlabel(drawable(wording.heading(figure.x or "", chart.names), 0.85 * width))
+    if is_lone or is_left:
+        axes.set_ylabel(drawable(heading, _NARROWEST_PLOT))
+
+
+def _share_scales(plots: Sequence[Axes], chart: Chart, metric: str) -> None:
     """Put the plots of one metric and dataset on the same scales, so that they can be compared."""
-    figure, first = contents.figure, plots[0]
+    figure, first = chart.figure, plots[0]
     shown: dict[Name, str] = {"x": figure.x or "", "y": metric}
     if figure.kind == "dots":
         shown = {"x": metric}
+    # The exponents, in two columns, or the groups need room above the data.
+    n_keyed = max(len(key.texts) if (key := axes.get_legend()) else 0 for axes in plots)
+    key_rows = math.ceil(n_keyed / 2) if figure.kind == "scaling" else n_keyed
     for name, column in shown.items():
         for other in plots[1:]:
             getattr(other, f"share{name}")(first)
         first.autoscale(axis=name)
         swept = name == "x" and figure.kind in ("sweep", "scaling")
-        headroom = 0.13 * _key_rows(contents) if name == "y" else 0
-        if swept and not contents.is_numeric:
-            first.set_xticks([*contents.places.values()], [*map(wording.plain, contents.places)])
-        elif contents.log_x if name == "x" else contents.log_y:
+        headroom = 0.13 * key_rows if name == "y" else 0
+        if swept and not chart.is_numeric:
+            ticks = [wording.label(column, v, chart.names, bare=True) for v in chart.positions]
+            first.set_xticks(range(len(ticks)), [*map(drawable, ticks)])
+        elif chart.log_x if name == "x" else chart.log_y:
             log_scale(plots, name, swept=swept, headroom=headroom)
         else:
             linear_scale(first, name, from_zero=column in GAPS, headroom=headroom)
 
 
-def _key_rows(contents: Contents) -> int:
-    """Count the lines of exponents or groups that each plot needs room for, above its data."""
-    if contents.figure.kind == "scaling":
-        return max(math.ceil(len(panel.series) / 2) for panel in contents.panels)
-    return max(len(panel.groups) for panel in contents.panels)
-
-
-def _legend(contents: Contents) -> dict[str, Artist]:
-    figure = contents.figure
-    looks = contents.legend if figure.kind != "dots" or contents.places else {}
-    if figure.kind == "dots" or (figure.kind == "frontier" and not figure.along):
-        looks = {label: replace(look, linestyle="none") for label, look in looks.items()}
+def _legend(body: SubFigure, chart: Chart, width: float) -> list[Artist]:
+    """Add the legend, if there is one, in as many columns as fit."""
+    figure = chart.figure
+    path: Pen = {} if figure.kind in ("sweep", "scaling") or figure.along else {"linestyle": "none"}
     handles: dict[str, Artist] = {
-        label: Line2D([], [], **asdict(look))
-        for label, look in (looks | contents.guides).items()
-        if label
+        label: Line2D([], [], **chart.pens[line] | path)
+        for line, label in chart.labels.items()
+        if label and (figure.kind != "dots" or chart.positions)
     }
-    cells = [cell for panel in contents.panels for same in panel.cells.values() for cell in same]
+    handles |= {label: Line2D([], [], **guide_pen(at)) for at, label in enumerate(figure.slopes)}
     floored = [figure.x or ""] if figure.kind == "frontier" else figure.metrics
-    if not contents.log_y and any(noise_floor(cells, metric) for metric in floored):
+    if not chart.log_y and any(chart.points[metric]["noise_floor"].any() for metric in floored):
         handles["noise floor"] = Patch(**FLOOR)
-    if any(cell.collapsed for cell in cells):
-        handles["constant predictor"] = Line2D([], [], **RING)
-    return handles
+    if chart.points[figure.metrics[0]]["constant_share"].max() > MOST_CONSTANT_SHARE:
+        handles["often constant"] = Line2D([], [], **ring_pen())
 
-
-def _footer(contents: Contents, origin: str) -> str:
-    figure, runs = contents.figure, Cell(contents.arrangement.arms)
-    parts = [origin, *(f"{p.title()}: {runs.arms[0].get(f'{p}_name')}." for p in contents.unnamed)]
-    if runs.seeds > 1:
-        parts.append("Means with 95% intervals.")
-    if figure.pool:
-        parts.append(f"Averaged over {' and '.join(figure.pool)}.")
-    if figure.kind == "scaling":
-        start = f" from {figure.fit_from:g} on" if figure.fit_from else ""
-        parts.append(f"In each plot: the exponents, fitted to the positive values{start}.")
-    if figure.along:
-        parts.append(f"Paths follow {contents.heading(figure.along).lower()} to the value shown.")
-    if contents.left_out:
-        parts.append(
-            f"Left out, as it only ever predicts one class: {', '.join(contents.left_out)}."
-        )
-    if wording.losses(runs.arms):
-        parts.append("Some runs gave no result: see the report.")
-    return " ".join([*parts, *wording.legend(contents.legend)])
+    labels, legend = [drawable(label, 0.8 * width) for label in handles], None
+    for n_columns in sorted({math.ceil(len(labels) / n) for n in range(1, len(labels) + 1)})[::-1]:
+        if legend:
+            legend.remove()
+        legend = body.legend(handles.values(), labels, loc="outside upper center", ncols=n_columns)
+        embolden(legend.texts, handles)
+        if legend.get_window_extent().width <= width * body.dpi:
+            break
+    return [legend] if legend else []

@@ -2,18 +2,18 @@
 
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import matplotlib.figure
 from PIL import Image
 
 from scarcefair.plots.canvas import compose
-from scarcefair.plots.series import Contents
-from scarcefair.results.analysis.arms import StudyRuns
-from scarcefair.results.analysis.cells import Cell
-from scarcefair.results.rendering import wording
+from scarcefair.plots.chart import Chart
+from scarcefair.results.analysis.studies import StudyRuns
+from scarcefair.results.rendering import notes, wording
+from scarcefair.results.rendering.look import Look
 from scarcefair.results.storage.layout import Figure
-from scarcefair.results.storage.view import Header
 
 _SVG_PADDING = re.compile(rb'(?<=\n) +(?=<)| transform="rotate\(-0 [^"<>]*"(?=[^<>]*>)')
 """Indents, and rotations by nothing: a fifth of the file."""
@@ -30,21 +30,59 @@ class Drawing:
     """By suffix."""
 
 
-def drawing_of(figure: Figure, runs: StudyRuns, header: Header) -> Drawing | None:
+def drawing_of(figure: Figure, study: StudyRuns, look: Look) -> Drawing | None:
     """Draw a figure in the current style, or return None if it would be empty."""
-    arms, _ = runs.select(figure)
-    if not (metrics := [metric for metric in figure.metrics if Cell(arms).has(metric)]):
+    if not (canvas_and_chart := drawn(figure, study, look)):
         return None
-    contents = Contents(figure.model_copy(update={"metrics": metrics}), arms)
-    canvas = compose(contents, wording.origin(header, arms, [runs.study.name]))
-    notes = [figure.note, *wording.small_print(contents.arrangement)]
+    canvas, chart = canvas_and_chart
+    said = [figure.note, *notes.caveats(study, chart.runs, figure.pool)]
+    said += notes.small_print(study, chart.runs, chart.shown)
     files = {
         "png": _png(canvas),
         "pdf": _undated(canvas, "pdf", "CreationDate"),
         "svg": _SVG_PADDING.sub(b"", _undated(canvas, "svg", "Date")),
     }
-    name = f"{runs.study.name}-{figure.name}"
-    return Drawing(name, figure.title, [*filter(None, notes)], canvas.get_figwidth(), files)
+    name = f"{study.study.name}-{figure.name}"
+    return Drawing(name, figure.title, [*filter(None, said)], canvas.get_figwidth(), files)
+
+
+def drawn(
+    figure: Figure, study: StudyRuns, look: Look
+) -> tuple[matplotlib.figure.Figure, Chart] | None:
+    runs, _ = study.select(figure)
+    if not (metrics := [m for m in dict.fromkeys(figure.metrics) if runs[m].notna().any()]):
+        return None
+    chart = Chart(figure.model_copy(update={"metrics": metrics}), study, runs, look.names)
+    footer = [*(_small_print(chart) if look.small_print else ()), *_caveats(chart)]
+    return compose(chart, figure.title * look.small_print, " ".join(footer), look.width), chart
+
+
+def _small_print(chart: Chart) -> Iterator[str]:
+    figure, runs = chart.figure, chart.runs
+    yield notes.origin(chart.study.header, [runs], [chart.study.study.name])
+    for part in ("method", "base"):
+        if not {part, f"{part}_name"} & {*chart.shown}:
+            name = wording.label(part, runs[f"{part}_name"].iloc[0], chart.names)
+            yield f"{part.title()}: {name}."
+    if runs["seed"].nunique() > 1:
+        yield "Means with 95% intervals."
+    if figure.pool:
+        yield f"Averaged over {' and '.join(figure.pool)}."
+    if figure.kind == "scaling":
+        start = f" from {figure.fit_from:g} on" if figure.fit_from else ""
+        yield f"In each plot: the exponents, fitted to the positive values{start}."
+    if figure.along:
+        yield f"Paths follow {wording.heading(figure.along, {}).lower()} to the value shown."
+    if chart.left_out:
+        yield f"Left out, as it only ever predicts one class: {', '.join(chart.left_out)}."
+    if notes.losses(runs):
+        yield "Some runs gave no result: see the report."
+
+
+def _caveats(chart: Chart) -> list[str]:
+    tested = notes.tested_on(chart.study.header, [chart.runs])
+    marks = (label.rpartition(" ")[2] for label in chart.labels.values())
+    return [*wording.legend(marks), *tested]
 
 
 def _png(canvas: matplotlib.figure.Figure) -> bytes:

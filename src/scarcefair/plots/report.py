@@ -3,23 +3,24 @@
 import base64
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from scarcefair.files import write_atomically
 from scarcefair.plots.figures import Drawing, drawing_of
 from scarcefair.plots.style import styled
-from scarcefair.results.analysis.arms import StudyRuns, studies_of
 from scarcefair.results.analysis.claims import VERDICTS, findings_of
-from scarcefair.results.analysis.defaults import figures_of, tables_of
-from scarcefair.results.analysis.runs import compact, runs_frame
-from scarcefair.results.rendering import formats, verdicts, wording
+from scarcefair.results.analysis.runs import for_csv, printable_header, runs_frame
+from scarcefair.results.analysis.studies import StudyRuns, studies_of
+from scarcefair.results.rendering import formats, notes, verdicts
+from scarcefair.results.rendering.look import USUAL, Look, marked_up
 from scarcefair.results.rendering.sheet import Sheet
 from scarcefair.results.rendering.tables import table_sheets
-from scarcefair.results.storage.view import Header, StudyView, View
+from scarcefair.results.storage.view import StudyView, View
 
 _INDEX = ".written"
 
@@ -42,6 +43,7 @@ def write_report(
     datasets: Collection[str] | None = None,
     methods: Collection[str] | None = None,
     style: str | None = None,
+    look: Look = USUAL,
 ) -> None:
     """Write `runs.csv`, `tables/`, `provenance.md`, `report.html` and the figures.
 
@@ -49,22 +51,24 @@ def write_report(
     deletes nothing. Without one, the tables and figures that an earlier call wrote, and this one
     does not, are removed. `style` is a matplotlib style's name or path.
     """
-    header = view.header
-    selected = studies_of(view, studies=studies, datasets=datasets, methods=methods)
-    is_whole = not (studies or datasets or methods)
+    runs = runs_frame(view)
+    selected = studies_of(
+        view, runs, studies=studies, datasets=datasets, methods=methods, order=look.order
+    )
+    header, is_whole = printable_header(view), not (studies or datasets or methods)
     with styled(style):
-        sections = [_section(runs, header) for runs in selected]
-    arms = [arm for runs in selected for arm in runs.arms if arm.matches(runs.shown)]
-    origin = wording.origin(header, arms, studies or [study.name for study in header.studies])
+        sections = [_section(study, look) for study in selected]
+    shown = [study.shown_runs() for study in selected]
+    origin = notes.origin(header, shown, studies or [study.name for study in header.studies])
     findings = findings_of(selected)
-    evidence = {f: verdicts.evidence_sheet(f, header) for f in findings if f.cases}
+    evidence = {f: verdicts.evidence_sheet(f, look.names) for f in findings if len(f.cases)}
 
     tables: dict[str, str | bytes] = {}
     for sheet in (sheet for section in sections for sheet in section.sheets):
-        tables |= _table_files(sheet)
+        tables |= _table_files(sheet, look)
     if findings:
         overview = verdicts.overview_sheet(findings, origin)
-        tables |= _table_files(overview)
+        tables |= _table_files(overview, look)
         details = (formats.markdown(sheet, level=2) for sheet in evidence.values())
         tables["claims.md"] = "\n".join([formats.markdown(overview), *details])
     figures: dict[str, str | bytes] = {
@@ -73,12 +77,13 @@ def write_report(
         for drawing in section.drawings
         for suffix, content in drawing.files.items()
     }
-    used = {arm.get(column) for arm in arms for column in ("dataset", "method_name")}
+    used = {name for own in shown for c in ("dataset", "method_name") for name in own[c].unique()}
     page = _template().render(
         header=header,
         origin=origin,
         evidence=evidence,
         sources=verdicts.by_source(findings),
+        gist=verdicts.gist,
         how_to_read=verdicts.HOW_TO_READ,
         verdicts=VERDICTS,
         sections=sections,
@@ -88,31 +93,33 @@ def write_report(
 
     _replace_files(results_dir / "tables", tables, prune=is_whole)
     _replace_files(plots_dir, figures, prune=is_whole)
-    runs_table = compact(runs_frame(view)).assign(preset=header.preset)
+    runs_table = for_csv(runs).assign(preset=header.preset)
     write_atomically(results_dir / "runs.csv", formats.csv(runs_table))
     facts = {"Preset": header.preset} | header.provenance
     write_atomically(results_dir / "provenance.md", formats.markdown_list("Provenance", facts))
     write_atomically(results_dir / "report.html", page)
 
 
-def _section(runs: StudyRuns, header: Header) -> _Section:
-    section = _Section(runs.study)
-    for table in tables_of(runs):
-        if sheets := table_sheets(table, runs, header):
+def _section(study: StudyRuns, look: Look) -> _Section:
+    section = _Section(study.study)
+    for table in study.tables():
+        if sheets := table_sheets(table, study, look.names):
             section.sheets += sheets
         else:
-            section.skipped[table.title] = runs.why_empty(table)
-    for figure in figures_of(runs):
-        if drawing := drawing_of(figure, runs, header):
+            section.skipped[table.title] = study.why_empty(table)
+    for figure in study.figures():
+        if drawing := drawing_of(figure, study, look):
             section.drawings.append(drawing)
         else:
-            section.skipped[figure.title] = runs.why_empty(figure)
+            section.skipped[figure.title] = study.why_empty(figure)
     return section
 
 
-def _table_files(sheet: Sheet) -> dict[str, str | bytes]:
+def _table_files(sheet: Sheet, look: Look) -> dict[str, str | bytes]:
     # The origin is long, so only the first row of the CSV carries it.
-    data = pd.DataFrame(sheet.data).assign(origin=pd.Series([sheet.origin]))
+    data = sheet.data.reset_index(drop=True).assign(origin=pd.Series([sheet.origin]))
+    if not look.small_print:
+        sheet = replace(sheet, origin="", small_print=())
     return {
         f"{sheet.name}.md": formats.markdown(sheet),
         f"{sheet.name}.tex": formats.latex(sheet),
@@ -138,10 +145,18 @@ def _safe(name: str) -> str:
     return re.sub(r"[^\w.-]|^\.", "_", name)
 
 
+def _html(value: object) -> object:
+    if type(value) is not str:
+        return value
+    # A formula is shown as it was typed, since the page has no script to set it.
+    return Markup(marked_up(str(escape(value)), str, "<b>{}</b>".format))
+
+
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("scarcefair.plots", "."),
         autoescape=True,
+        finalize=_html,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

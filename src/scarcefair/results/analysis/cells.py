@@ -1,93 +1,82 @@
-"""A cell: the runs behind one number of a table, a figure or a claim."""
+"""Cells: the runs behind one number of a table, a figure or a claim, summed up in one row."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from scarcefair.arrays import Floats
-from scarcefair.results.analysis.arms import Arm
-from scarcefair.results.analysis.runs import FLOORS
-from scarcefair.results.analysis.statistics import exponents
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
+from scarcefair.results.analysis.metrics import FLOORS
+from scarcefair.results.analysis.statistics import ALPHA, exponents, mean_of, ratio_of
+from scarcefair.results.analysis.studies import is_number, numbered
+from scarcefair.results.storage.layout import Show
 
 MOST_CONSTANT_SHARE = 0.1
 """With more of its runs predicting one class, a cell's small gap is no achievement."""
 
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """One arm, or several that the layout pools."""
-
-    arms: Sequence[Arm]
-
-    def values(self, metric: str) -> Floats:
-        """Return the mean for each seed. One that lacks an arm is NaN, or the mix would vary."""
-        pooled: Floats = np.mean([arm.values(metric) for arm in self.arms], axis=0)
-        return pooled
-
-    def has(self, metric: str) -> bool:
-        """Say whether any of its runs gave a value."""
-        return any(np.isfinite(arm.values(metric)).any() for arm in self.arms)
-
-    def any(self, flag: str) -> bool:
-        return any(arm.get(flag) for arm in self.arms)
-
-    @cached_property
-    def seeds(self) -> int:
-        """The number of seeds that were run, whatever came of them."""
-        return len({position for arm in self.arms for position in arm.records})
-
-    @cached_property
-    def problems(self) -> Counter[tuple[str, str]]:
-        return sum((arm.problems for arm in self.arms), Counter())
-
-    @cached_property
-    def constant_share(self) -> float:
-        """The share of its good runs that predicted the same for every row."""
-        flags = np.array([arm.values("constant") for arm in self.arms])
-        return float(np.nansum(flags) / max(1, np.count_nonzero(~np.isnan(flags))))
-
-    @property
-    def collapsed(self) -> bool:
-        return self.constant_share > MOST_CONSTANT_SHARE
-
-    def along(self, x: str) -> dict[float, "Cell"]:
-        """Split it by the numeric values of a column, in rising order."""
-        points = grouped(self.arms, lambda arm: arm.get(x))
-        return {at: Cell(points[at]) for at in sorted(filter(is_number, points))}
-
-    def exponents(self, metric: str, x: str, fit_from: float) -> Floats:
-        """Return each seed's log-log slope of a metric in `x`."""
-        points = {at: cell for at, cell in self.along(x).items() if at >= fit_from}
-        if not points:
-            return self.values(metric) * np.nan
-        y = np.array([cell.values(metric) for cell in points.values()])
-        return exponents(np.array(list(points), dtype=float), y)
+_NAMES = ("config", "dataset_name", "method_name")
 
 
-def noise_floor(cells: Iterable[Cell], metric: str) -> float | None:
-    """Return the gap that an exactly fair rule would show, on average over the cells' runs.
+def cells_of(runs: pd.DataFrame, by: Sequence[str], metric: str) -> pd.DataFrame:
+    """Return a row for each combination of `by`, indexed as `numbered` numbers them.
 
-    A constant predictor's is zero, and says nothing of the others'.
+    `by_seed` is an array with the metric for each seed, averaged over whatever else varies. The
+    `config` and the names are those of the cell's first run.
     """
-    if metric not in FLOORS:
-        return None
-    floors = np.array([arm.values(FLOORS[metric]) for cell in cells for arm in cell.arms])
-    return float(floors[floors > 0].mean()) if np.any(floors > 0) else None
+    cell = numbered(runs, by)
+    facts = pd.DataFrame(
+        {
+            **{name: runs[name] for name in ("seed", "oracle", "blind")},
+            **{lost: runs["run"].where(runs["status"] == lost) for lost in ("unusable", "failed")},
+            "constant_share": runs["constant"].astype(float).where(runs["accuracy"].notna()),
+            # A constant predictor's floor is zero, and says nothing of the others'.
+            "noise_floor": runs[FLOORS[metric]].replace(0, np.nan) if metric in FLOORS else np.nan,
+        }
+    )
+    summary = facts.groupby(cell).agg(
+        dict.fromkeys(("seed", "unusable", "failed"), "nunique")
+        | dict.fromkeys(("oracle", "blind"), "any")
+        | dict.fromkeys(("constant_share", "noise_floor"), "mean")
+    )
+    keys = [column for column in dict.fromkeys([*by, *_NAMES]) if column not in summary]
+    cells = runs[keys].groupby(cell).first().join(summary.rename(columns={"seed": "seeds"}))
+    return cells.fillna({"constant_share": 0}).assign(
+        metric=metric,
+        measured=runs[metric].notna().groupby(cell).any(),
+        by_seed=pd.Series(list(_by_seed(runs, [cell], metric).to_numpy()), dtype=object),
+    )
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+def slopes_of(
+    runs: pd.DataFrame, by: Sequence[str], metric: str, x: str, fit_from: float
+) -> pd.DataFrame:
+    """Return cells whose `by_seed` is each seed's log-log slope of the metric in `x`."""
+    points = _by_seed(runs, [numbered(runs, by), runs[x]], metric)
+    slopes = []
+    for _, cell in points.groupby(level=0):
+        at = cell.index.get_level_values(1)
+        used = np.array([is_number(value) and value >= fit_from for value in at])
+        slopes.append(exponents(at[used].to_numpy(float), cell.to_numpy()[used]))
+    return cells_of(runs, by, metric).assign(by_seed=pd.Series(slopes, dtype=object))
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+def estimated(cells: pd.DataFrame, show: Show = "mean", alpha: float = ALPHA) -> pd.DataFrame:
+    """Add each cell's `estimate`, its interval from `low` to `high`, and its `valid_seeds`."""
+    if show == "ratio":
+        found = [ratio_of(a, b, alpha) for a, b in cells[["by_seed", "rival_by_seed"]].to_numpy()]
+    else:
+        values = (
+            cells["by_seed"] - cells["rival_by_seed"] if show == "difference" else cells["by_seed"]
+        )
+        found = [mean_of(seeds, alpha) for seeds in values]
+    columns = ["estimate", "low", "high", "valid_seeds"]
+    return cells.join(pd.DataFrame(found, index=cells.index, columns=columns))
+
+
+def _by_seed(runs: pd.DataFrame, keys: list["pd.Series[int]"], metric: str) -> pd.DataFrame:
+    """Return a column for each of the study's seeds, so that any two cells are paired.
+
+    A seed that lacks one of a cell's configurations gets no value, or the mix would vary.
+    """
+    values = runs[metric].astype(float).groupby([*keys, runs["config"], runs["seed"]]).mean()
+    table = values.unstack("seed").reindex(columns=runs["seed"].cat.categories)
+    return table.groupby(level=list(range(len(keys)))).mean(skipna=False)

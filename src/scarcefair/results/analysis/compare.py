@@ -1,16 +1,14 @@
 """Where two results folders disagree."""
 
-from typing import Any
-
 import pandas as pd
 
-from scarcefair.results.analysis.arms import Arm, studies_of
-from scarcefair.results.analysis.runs import FLOORS, PARTS
+from scarcefair.results.analysis.metrics import FLOORS
+from scarcefair.results.analysis.runs import PARTS
 from scarcefair.results.analysis.statistics import mean_of
-from scarcefair.results.rendering import wording
+from scarcefair.results.analysis.studies import ABSENT, studies_of
 from scarcefair.results.storage.view import View
 
-_COLUMNS = (*PARTS, "conditions", "metric", "a", "a_low", "a_high", "b", "b_low", "b_high")
+_KEYS = [*PARTS, "conditions", "metric"]
 _ROUNDING = 1e-9
 
 
@@ -21,34 +19,26 @@ def compare(view_a: View, view_b: View) -> pd.DataFrame:
     `attrs["compared"]` counts those with an interval on both sides, which takes two seeds, and
     `attrs["skipped"]` the others.
     """
-    first, second = _arms(view_a), _arms(view_b)
-    rows, compared, skipped = [], 0, 0
-    for key in first | second:
-        sides = [arms[key] for arms in (first, second) if key in arms]
-        for metric in dict.fromkeys(name for arm in sides for name in arm.measured):
-            estimates = [mean_of(arm.values(metric)) for arm in sides]
-            if metric in (*FLOORS.values(), "constant") or not any(e.seeds for e in estimates):
-                continue
-            if sum(estimate.seeds > 1 for estimate in estimates) < 2:
-                skipped += 1
-                continue
-            compared += 1
-            a, b = estimates
-            if (apart := max(a.low - b.high, b.low - a.high)) > _ROUNDING:
-                rows.append(
-                    (-apart, (*key, metric, a.value, a.low, a.high, b.value, b.low, b.high))
-                )
-    frame = pd.DataFrame([row for _, row in sorted(rows)], columns=list(_COLUMNS))
-    frame.attrs.update(compared=compared, skipped=skipped)
-    return frame
+    cells = _means(view_a, "a").merge(_means(view_b, "b"), on=_KEYS, how="outer")
+    apart = (cells["a_low"] - cells["b_high"]).clip(lower=cells["b_low"] - cells["a_high"])
+    found = cells.loc[apart[apart > _ROUNDING].sort_values(ascending=False, kind="stable").index]
+    found.attrs.update(compared=int(apart.count()), skipped=int(apart.isna().sum()))
+    return found
 
 
-def _arms(view: View) -> dict[tuple[Any, ...], Arm]:
-    arms = (arm for runs in studies_of(view) for arm in runs.arms)
-    # Studies may share an arm, with different numbers of seeds: the one with the most counts.
-    return {_identity(arm): arm for arm in sorted(arms, key=lambda arm: len(arm.records))}
-
-
-def _identity(arm: Arm) -> tuple[Any, ...]:
-    conditions = sorted(next(iter(arm.records.values())).conditions)
-    return *map(arm.get, PARTS), wording.describe(conditions, [*map(arm.get, conditions)])
+def _means(view: View, side: str) -> pd.DataFrame:
+    rows = []
+    for study in studies_of(view):
+        measured = study.runs.select_dtypes(float).drop(columns=[*FLOORS.values(), "seconds"])
+        measured = measured[[column for column in measured.columns if "." not in column]]
+        configs = study.runs.drop_duplicates("config").set_index("config").to_dict("index")
+        for config, values in measured.groupby(study.runs["config"]):
+            run = configs[config]
+            given = (f"{c} = {run[c]}" for c in sorted(study.conditions) if run[c] != ABSENT)
+            key = (*(run[part] for part in PARTS), ", ".join(given))
+            found = zip(measured.columns, map(mean_of, values.to_numpy().T), strict=True)
+            rows += [(*key, metric, *mean) for metric, mean in found if mean.seeds]
+    means = pd.DataFrame(rows, columns=[*_KEYS, side, f"{side}_low", f"{side}_high", "seeds"])
+    # Studies may share a cell, with different numbers of seeds: the one with the most counts.
+    means = means.sort_values("seeds", kind="stable").drop_duplicates(_KEYS, keep="last")
+    return means.drop(columns="seeds")

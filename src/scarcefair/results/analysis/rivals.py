@@ -1,69 +1,85 @@
-"""Finding the runs that a cell is compared with."""
+"""Finding the runs that a cell is compared with: the same runs, but for some values."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from scarcefair.results.analysis.arms import Arm
-from scarcefair.results.analysis.cells import Cell, grouped
-from scarcefair.results.analysis.runs import GAPS, PARTS
+import pandas as pd
+
+from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE, cells_of, slopes_of
+from scarcefair.results.analysis.metrics import GAPS
+from scarcefair.results.analysis.places import place
+from scarcefair.results.analysis.runs import PARTS
 from scarcefair.results.analysis.statistics import mean_of, paired
-from scarcefair.results.storage.layout import Where
-
-_HIGHER_IS_BETTER = ("accuracy", "f1", "tpr")
-
-
-def loss_sign(metric: str) -> int:
-    """Return the factor that makes lower mean better."""
-    return -1 if metric in _HIGHER_IS_BETTER else 1
+from scarcefair.results.analysis.studies import ABSENT, StudyRuns, matches, numbered, settings_of
+from scarcefair.results.storage.layout import Claim, Table, Where
 
 
-class Rival:
-    """The same runs as some others, but for the values in `changes`."""
+def compared_cells(
+    study: StudyRuns,
+    item: Table | Claim,
+    runs: pd.DataFrame,
+    everything: pd.DataFrame,
+    by: Sequence[str],
+    metric: str,
+) -> pd.DataFrame:
+    """Return an item's cells. If it has rivals, only those that have one, beside the best of them.
 
-    def __init__(self, arms: Sequence[Arm], changes: Where) -> None:
-        self.changes = changes
-        changed_parts = [p for p in PARTS for column in changes if _part_of(column) == p]
-        renamed = [f"{part}_name" for part in PARTS if part in changes]
-        factors = {name for arm in arms for name in arm.factors} - {*changes, *renamed}
-        # A changed part keeps each of its other settings if it can: it may not even have them.
-        self._kept_if_possible = sorted(
-            name for name in factors if "." in name and _part_of(name) in changed_parts
-        )
-        self._kept = sorted(factors.difference(self._kept_if_possible))
-        self._candidates = grouped((arm for arm in arms if arm.matches(changes)), self._key)
+    The rival's columns begin with `rival_`. `rival_key` has its values where it differs, and
+    `rivals_absent` lists the entries of `against` that were not run.
+    """
+    if item.x:
+        return slopes_of(runs, by, metric, item.x, item.fit_from)
+    cells = cells_of(runs, by, metric)
+    if not item.against:
+        return cells
 
-    def cells(self, subject: Cell) -> list[Cell]:
-        """Return each variant of the rival that has a counterpart for all of the subject's arms."""
-        counterparts = [self._counterparts(arm) for arm in subject.arms]
-        if all(len(arms) == 1 for arms in counterparts):
-            return [Cell([arms[0] for arms in counterparts])]
-        columns = [*self.changes, *self._kept_if_possible]
-        variants = grouped(
-            (arm for arms in counterparts for arm in arms), lambda a: tuple(map(a.get, columns))
-        )
-        return [Cell(arms) for arms in variants.values() if len(arms) == len(subject.arms)]
+    own = everything[everything["config"].isin(runs["config"])].assign(subject=numbered(runs, by))
+    own, configs = own.drop_duplicates("config"), everything.drop_duplicates("config")
+    pairs = pd.concat(
+        _counterparts(own, configs, changes, study.conditions).assign(entry=entry)
+        for entry, changes in enumerate(item.against)
+    )
+    if pairs.empty:
+        return cells.iloc[:0].assign(rival_by_seed=[])
+    rivals = cells_of(everything.merge(pairs, on="config"), ["subject", "entry", "variant"], metric)
+    both = map(paired, cells["by_seed"].loc[rivals["subject"]], rivals["by_seed"])
+    rivals["loss"] = [study.loss_sign(metric) * mean_of(theirs).value for _, theirs in both]
+    rivals["last"] = rivals["loss"].isna() * 2 + (metric in GAPS) * (
+        rivals["constant_share"] > MOST_CONSTANT_SHARE
+    )
+    best = rivals.sort_values(["last", "loss"], kind="stable").drop_duplicates("subject")
 
-    def _counterparts(self, subject: Arm) -> list[Arm]:
-        arms = [arm for arm in self._candidates.get(self._key(subject), []) if arm is not subject]
-        for name in self._kept_if_possible:
-            if name in subject.factors:
-                arms = [arm for arm in arms if arm.get(name) == subject.get(name)] or arms
-        return arms
-
-    def _key(self, arm: Arm) -> tuple[Any, ...]:
-        return tuple(map(arm.get, self._kept))
-
-
-def best_rival(subject: Cell, rivals: Sequence[Rival], metric: str) -> Cell | None:
-    """Return the rival with the best mean on the subject's seeds. A constant one comes last."""
-    own = subject.values(metric)
-
-    def standing(cell: Cell) -> tuple[bool, bool, float]:
-        mean = mean_of(paired(own, cell.values(metric))[1])
-        return mean.seeds == 0, metric in GAPS and cell.collapsed, loss_sign(metric) * mean.value
-
-    return min((c for rival in rivals for c in rival.cells(subject)), key=standing, default=None)
+    changed = list(dict.fromkeys(column for changes in item.against for column in changes))
+    involved = configs[configs["config"].isin([*own["config"], *pairs["config"]])]
+    named, _ = place(involved, [*by, *item.pool, *changed], study.conditions)
+    keys = named.set_index("config")[changed].to_dict("index")
+    best = best.assign(key=best["config"].map(keys)).set_index("subject")
+    found = rivals.groupby("subject")["entry"].agg(set)
+    absent = found.map(lambda run: [c for entry, c in enumerate(item.against) if entry not in run])
+    return cells.join(best.add_prefix("rival_").assign(rivals_absent=absent), how="inner")
 
 
-def _part_of(column: str) -> str:
-    return column.partition(".")[0].removesuffix("_name")
+def _counterparts(
+    own: pd.DataFrame, configs: pd.DataFrame, changes: Where, conditions: Sequence[str]
+) -> pd.DataFrame:
+    """Return the `config`s of each `variant` of a rival that covers the whole of a `subject`."""
+    parts = [p for p in PARTS if any(c.partition(".")[0] in (p, f"{p}_name") for c in changes)]
+    same = [f"{part}_name" if part in parts else part for part in PARTS if part not in changes]
+    same = [c for c in (*same, *conditions, "group", "round") if c in own and c not in changes]
+    settings = [c for part in parts for c in settings_of(own, part) if c not in changes]
+    pairs = own[[*same, *settings, "config", "subject"]].merge(
+        configs[matches(configs, changes)],
+        on=same,
+        how="inner" if same else "cross",
+        suffixes=("_own", ""),
+    )
+    pairs = pairs[pairs["config"] != pairs["config_own"]]
+    # A changed dataset, base or method keeps each other setting if it can: it may not have it.
+    for column in settings:
+        kept = (pairs[column] == pairs[f"{column}_own"]) & (pairs[column] != ABSENT)
+        pairs = pairs[kept | ~kept.groupby(pairs["config_own"]).transform("any")]
+
+    several = pairs["config_own"].duplicated().groupby(pairs["subject"]).transform("any")
+    pairs = pairs.assign(variant=numbered(pairs, [*changes, *settings]).where(several, 0))
+    covered = pairs.groupby(["subject", "variant"])["config_own"].transform("nunique")
+    whole = covered == pairs["subject"].map(own["subject"].value_counts())
+    return pairs.loc[whole, ["subject", "variant", "config"]]

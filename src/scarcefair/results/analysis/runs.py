@@ -1,103 +1,183 @@
-"""From records to numbers: the metrics of each run, and the rows of `runs.csv`."""
+"""From records to the one table that everything else is computed from: a row for each run."""
 
+import json
+import re
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, Final
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from scarcefair.arrays import Floats
+from scarcefair.errors import unknown_name
 from scarcefair.metrics import Metrics
+from scarcefair.results.analysis.metrics import COUNTED, FLOORS, GAPS, GROUP_RATES, fp_cost_of
 from scarcefair.results.storage.record import Record
-from scarcefair.results.storage.view import View
+from scarcefair.results.storage.view import Header, View, read_view
 
-PARTS: Final = ("dataset", "base", "method")
-GAPS: Final = ("deo", "eod", "dp")
-METRICS: Final = ("accuracy", "f1", *GAPS)
-FLOORS: Final = {gap: f"{gap}_floor" for gap in GAPS}
+PARTS = ("dataset", "base", "method")
 
-_LEADING = ("study", "dataset", "method", "base", "seed", "n_labeled", "n_unlabeled", "status")
+_LEADING = (
+    *("study", "dataset", "method", "base", "seed", "n_labeled", "n_unlabeled", "status"),
+    *(*COUNTED, *FLOORS.values(), "constant", "oracle", "blind", "reason", "seconds"),
+    *("groups", *GROUP_RATES),
+)
+# Control characters but for tab and newline, and those that reorder the text around them.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def load_results(folder: str | Path, per: Literal["run", "group", "round"] = "run") -> pd.DataFrame:
+    """Load a results folder, such as `results/quick`, as a DataFrame. No code of its own is run.
+
+    Parameters
+    ----------
+    per
+        `"run"` gives a row for each run of each study. The columns `groups`, `tpr`, `fpr` and
+        `positive_rate` then hold a list with an item for each group, and each `curve.NAME` a list
+        with an item for each of `curve.round`. `"group"` gives a row for each group of each run,
+        and `"round"` one for each point of its curves, with numbers in place of those lists.
+    """
+    if per not in ("run", "group", "round"):
+        raise unknown_name("value of per", per, ("run", "group", "round"))
+    runs = runs_frame(read_view(Path(folder)))
+    if per == "round":
+        return per_round(runs).dropna(subset="round", ignore_index=True).astype({"round": int})
+    return per_group(runs) if per == "group" else runs
 
 
 def runs_frame(view: View) -> pd.DataFrame:
     """Return a row for each run of each study, with every metric, condition and setting."""
-    records = list(view.records.values())
-    measured = pd.DataFrame(measure(records))
-    measured["constant"] = measured["constant"] == 1
-    described = pd.DataFrame([_row(record) for record in records], columns=None if records else [])
-    # A method is free to give a detail the name of a condition.
-    runs = described.join(measured.rename(columns={c: f"{c}_detail" for c in described.columns}))
+    records, studies = list(view.records.values()), view.header.studies
+    items = (item for study in studies for item in (*study.tables, *study.figures, *study.claims))
+    named = {metric for item in items for metric in item.named_metrics()}
+    runs = _described(records).join(_counted(records, named))
+    recorded = pd.DataFrame([_recorded(record) for record in records], index=runs.index)
+    # A method is free to give a detail the name of another column.
+    taken = {*runs, *_LEADING, "group", "round", "run", "config"}
+    runs = runs.join(recorded.rename(columns=lambda c: f"{c}_detail" if c in taken else c))
 
     position = {key: index for index, key in enumerate(view.records)}
-    studies = view.header.studies
-    frame = runs.iloc[[position[key] for study in studies for key in study.keys]]
-    frame = frame.assign(study=[study.name for study in studies for _ in study.keys])
-    first = [*_LEADING, *METRICS, *FLOORS.values(), "constant", "oracle", "blind", "reason"]
-    rest = sorted(set(frame.columns) - set(first), key=lambda name: (_spells_out(name), name))
-    frame = frame.reindex(columns=[*first, *rest]).reset_index(drop=True)
-    return frame.astype({"n_labeled": "Int64", "n_unlabeled": "Int64"})
+    runs = runs.iloc[[position[key] for study in studies for key in study.keys]]
+    runs = runs.assign(study=[printable(study.name) for study in studies for _ in study.keys])
+    rest = sorted(set(runs) - set(_LEADING), key=lambda name: (_spells_out(str(name)), name))
+    runs = runs.reindex(columns=[*_LEADING, *rest]).reset_index(drop=True)
+    return runs.astype({"n_labeled": "Int64", "n_unlabeled": "Int64"})
 
 
-def compact(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the runs as `runs.csv` has them: rounded, and without what is stated elsewhere.
+def per_group(runs: pd.DataFrame) -> pd.DataFrame:
+    """Give each group of each run a row, with that group's rates."""
+    rows = runs.rename(columns={"groups": "group"})
+    rows = rows.explode(["group", *GROUP_RATES], ignore_index=True)
+    return rows.astype(dict.fromkeys(GROUP_RATES, float))
 
-    The labels hold the settings, and the tables the noise floors.
+
+def per_round(runs: pd.DataFrame) -> pd.DataFrame:
+    """Give each point of each run's curves a row, in which `NAME` is the value of `curve.NAME`.
+
+    A run with no curve keeps one row, with no round.
     """
-    dropped = [*FLOORS.values(), *filter(_spells_out, frame.columns)]
-    return frame.drop(columns=dropped).round(dict.fromkeys(METRICS, 6))
-
-
-def measure(records: Sequence[Record]) -> dict[str, Floats]:
-    """Return each metric, noise floor and detail, with a value per record and NaN for none."""
-    derived = (*METRICS, *FLOORS.values(), "constant")
-    columns: dict[str, Floats] = defaultdict(lambda: np.full(len(records), np.nan))
-    by_groups = defaultdict(list)
-    for index, record in enumerate(records):
-        if record.outcome.status != "ok":
-            continue
-        if record.outcome.counts:
-            by_groups[len(record.outcome.counts)].append(index)
-        for name, value in record.outcome.details.items():
-            if name not in derived:
-                columns[name][index] = value
-    for rows in by_groups.values():
-        metrics = Metrics(np.array([records[row].outcome.counts for row in rows]))
-        for name in METRICS:
-            columns[name][rows] = getattr(metrics, name)
-        for gap in GAPS:
-            columns[FLOORS[gap]][rows] = metrics.noise_floor(gap)
-        columns["constant"][rows] = metrics.is_constant
-    return {name: columns[name] for name in (*derived, *columns)}
-
-
-def factors_of(record: Record) -> dict[str, Any]:
-    """Return all that was set for a run, bar the seed: names, conditions and settings."""
-    factors = {f"{part}_name": getattr(record, part).name for part in PARTS} | record.conditions
-    for part in PARTS:
-        factors |= {f"{part}.{k}": v for k, v in getattr(record, part).settings.items()}
-    return {name: as_cell(value) for name, value in factors.items()}
-
-
-def as_cell(value: Any) -> Any:
-    """Return a setting as something that fits a cell and can be hashed."""
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(str(as_cell(item)) for item in value)}]"
-    return value if value is None or isinstance(value, str | int | float) else str(value)
-
-
-def _row(record: Record) -> dict[str, Any]:
-    outcome = record.outcome
-    return factors_of(record) | {
-        **{part: getattr(record, part).label for part in PARTS},
-        "seed": record.seed,
-        "n_labeled": outcome.n_labeled,
-        "n_unlabeled": outcome.n_unlabeled,
-        "status": outcome.status,
-        "reason": outcome.reason,
-        "oracle": record.oracle,
-        "blind": record.blind,
+    names = {c: c.removeprefix("curve.") for c in runs.columns if c.startswith("curve.")}
+    curves = runs.reindex(columns=[*{**names, "curve.round": "round"}])
+    rounds = curves.pop("curve.round").astype(object).explode()
+    rows = runs.drop(columns=[*names, *names.values()], errors="ignore").loc[rounds.index]
+    step = rounds.groupby(level=0).cumcount()
+    points = {
+        names[column]: [
+            curve[at] if isinstance(curve, list) and at < len(curve) else np.nan
+            for curve, at in zip(curves[column].loc[rounds.index], step, strict=True)
+        ]
+        for column in curves.columns
     }
+    return rows.assign(**points, round=rounds.to_numpy(float)).reset_index(drop=True)
+
+
+def for_csv(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the runs as `runs.csv` has them: rounded, and with each list written as JSON.
+
+    The labels hold the settings, the tables the noise floors, and the records the curves.
+    """
+    dropped = [c for c in runs.columns if _spells_out(c) or c.startswith("curve.")]
+    runs = runs.drop(columns=[*dropped, *FLOORS.values()]).round(dict.fromkeys(COUNTED, 6))
+    rates = {
+        name: [json.dumps([round(r, 6) if r >= 0 else None for r in row]) for row in runs[name]]
+        for name in GROUP_RATES
+    }
+    return runs.assign(groups=[json.dumps(g, ensure_ascii=False) for g in runs["groups"]], **rates)
+
+
+def as_cell(setting: Any) -> Any:
+    """Return a setting as a number, a boolean or text."""
+    if isinstance(setting, list | tuple):
+        return f"[{', '.join(str(as_cell(item)) for item in setting)}]"
+    return setting if isinstance(setting, int | float) else printable(str(setting))
+
+
+def printable(value: Any) -> Any:
+    r"""Spell out the control characters in any text, list or dictionary, as `\x1b`."""
+    if isinstance(value, dict):
+        return {printable(key): printable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [printable(item) for item in value]
+    if isinstance(value, str):
+        return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], value)
+    return value
+
+
+def printable_header(view: View) -> Header:
+    return Header.model_validate(printable(view.header.model_dump()))
+
+
+def _described(records: Sequence[Record]) -> pd.DataFrame:
+    """Return what each run was. Runs that differ only in the seed share most of the work."""
+    configs: dict[str, dict[str, Any]] = {}
+    keys = [repr((r.dataset.label, r.base.label, r.method.label, r.conditions)) for r in records]
+    for key, record in dict(zip(keys, records, strict=True)).items():
+        row = {name: as_cell(v) for name, v in record.conditions.items() if v is not None}
+        for name in PARTS:
+            part = getattr(record, name)
+            row |= {f"{name}.{setting}": as_cell(v) for setting, v in part.settings.items()}
+            row |= {name: part.label, f"{name}_name": part.name}
+        configs[key] = printable(row | {"oracle": record.oracle, "blind": record.blind})
+    runs = pd.DataFrame(list(configs.values()), index=list(configs)).loc[keys]
+    return runs.reset_index(drop=True).assign(
+        seed=[record.seed for record in records],
+        seconds=[record.seconds for record in records],
+        groups=[printable(record.groups) for record in records],
+        status=[record.outcome.status for record in records],
+        reason=[printable(record.outcome.reason) for record in records],
+        n_labeled=np.array([record.outcome.n_labeled for record in records], float),
+        n_unlabeled=np.array([record.outcome.n_unlabeled for record in records], float),
+    )
+
+
+def _counted(records: Sequence[Record], named: Collection[str]) -> pd.DataFrame:
+    """Return what follows from the counts, for all runs with the same number of groups at once."""
+    costs = {metric: cost for metric in sorted(named) if (cost := fp_cost_of(metric)) is not None}
+    alike = defaultdict(list)
+    for row, record in enumerate(records):
+        alike[len(record.groups)].append(row)
+    frames = []
+    for n_groups, rows in alike.items():
+        nothing = np.zeros((n_groups, 2, 2))
+        outcomes = (records[row].outcome for row in rows)
+        metrics = Metrics(np.array([(o.status == "ok" and o.counts) or nothing for o in outcomes]))
+        columns = {name: getattr(metrics, name) for name in COUNTED}
+        columns |= {name: getattr(metrics, name).tolist() for name in GROUP_RATES}
+        columns |= {FLOORS[gap]: metrics.noise_floor(gap) for gap in GAPS}
+        columns |= {name: metrics.cost(cost) for name, cost in costs.items()}
+        columns["constant"] = metrics.is_constant & np.isfinite(columns["accuracy"])
+        frames.append(pd.DataFrame(columns, index=rows))
+    return pd.concat(frames or [pd.DataFrame()])
+
+
+def _recorded(record: Record) -> Any:
+    outcome = record.outcome
+    if outcome.status != "ok":
+        return {}
+    chosen = {f"chosen.{name}": as_cell(value) for name, value in outcome.chosen.items()}
+    curves = {f"curve.{name}": curve for name, curve in outcome.curves.items()}
+    return printable(outcome.details | chosen | curves)
 
 
 def _spells_out(column: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -12,9 +12,8 @@ from scarcefair.arrays import Floats
 ALPHA = 0.05
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval, whose ends are NaN with fewer than two seeds."""
+class Estimate(NamedTuple):
+    """A value and its interval, whose ends are NaN with fewer than two seeds."""
 
     value: float = math.nan
     low: float = math.nan
@@ -22,7 +21,7 @@ class Estimate:
     seeds: int = 0
 
 
-def mean_of(values: Floats) -> Estimate:
+def mean_of(values: Floats, alpha: float = ALPHA) -> Estimate:
     """Return the mean with Student's t interval.
 
     Examples
@@ -35,7 +34,7 @@ def mean_of(values: Floats) -> Estimate:
     if n < 2:
         return Estimate(float(valid[0]), seeds=1) if n else Estimate()
     mean = float(valid.sum()) / n
-    half = _quantile(n) * math.sqrt(float((valid - mean) @ (valid - mean)) / (n - 1) / n)
+    half = _quantile(n, alpha) * math.sqrt(float((valid - mean) @ (valid - mean)) / (n - 1) / n)
     return Estimate(mean, mean - half, mean + half, n)
 
 
@@ -45,7 +44,7 @@ def paired(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     return first[both], second[both]
 
 
-def ratio_of(numerator: Floats, denominator: Floats) -> Estimate:
+def ratio_of(numerator: Floats, denominator: Floats, alpha: float = ALPHA) -> Estimate:
     """Return the ratio of the paired means, with the interval of Fieller (1954).
 
     It holds each r for which a t-test cannot tell `numerator - r * denominator` from zero, and is
@@ -59,7 +58,7 @@ def ratio_of(numerator: Floats, denominator: Floats) -> Estimate:
     ratio = float(means[0] / means[1])
     if n == 1:
         return Estimate(ratio, seeds=1)
-    (c, b), (_, a) = np.outer(means, means) - _quantile(n) ** 2 * np.cov(top, bottom) / n
+    (c, b), (_, a) = np.outer(means, means) - _quantile(n, alpha) ** 2 * np.cov(top, bottom) / n
     if a <= 0:
         return Estimate(ratio, -math.inf, math.inf, n)
     root = math.sqrt(max(b * b - a * c, 0))
@@ -106,5 +105,5 @@ def tied_with_best(losses: Sequence[Floats]) -> list[bool]:
     return tied
 
 
-def _quantile(n: int) -> float:
-    return float(stdtrit(n - 1, 1 - ALPHA / 2))
+def _quantile(n: int, alpha: float) -> float:
+    return float(stdtrit(n - 1, 1 - alpha / 2))

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
+from scarcefair.results.rendering.look import marked_up
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 
 # An underscore inside a word, or a bracket that ends no link, is no markup.
@@ -52,7 +54,8 @@ def markdown(sheet: Sheet, level: int = 1) -> str:
             parts.append(f"{'#' * (level + 1)} {_markdown(block.heading)}")
         rows = [headings, rule, *([_markdown_entry(e) for e in row] for row in block.rows)]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    return "\n\n".join([*parts, *map(_markdown, sheet.notes)]) + "\n"
+    parts += map(_markdown, [*sheet.notes, *sheet.small_print])
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def markdown_list(title: str, facts: dict[str, str]) -> str:
@@ -67,7 +70,7 @@ def latex(sheet: Sheet) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for index, blocks in enumerate(pages):
         caption = f"{sheet.title}{' (continued)' if index else ''}. {sheet.origin}"
-        notes = sheet.notes if index == len(pages) - 1 else []
+        notes = [*sheet.notes, *sheet.small_print] if index == len(pages) - 1 else []
         lines += [
             r"\begin{table}",
             r"\centering\small",
@@ -85,9 +88,9 @@ def latex(sheet: Sheet) -> str:
 def csv(frame: pd.DataFrame) -> str:
     """Return a frame as CSV, with a quote before any text that a spreadsheet would compute."""
     frame = frame.rename(columns=_inert)
-    for name in frame.select_dtypes(["object", "str"]):
+    for name in frame.select_dtypes(["object", "str", "category"]):
         if any(_inert(value) is not value for value in frame[name].unique()):
-            frame[name] = frame[name].map(_inert)
+            frame[name] = frame[name].astype(object).map(_inert)
     return frame.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
@@ -96,7 +99,8 @@ def _inert(value: object) -> object:
 
 
 def _markdown(text: str) -> str:
-    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+    escape = partial(_MARKDOWN_SPECIAL.sub, r"\\\g<0>")
+    return marked_up(" ".join(text.split()), escape, "**{}**".format)
 
 
 def _markdown_entry(entry: Entry) -> str:
@@ -105,8 +109,10 @@ def _markdown_entry(entry: Entry) -> str:
 
 
 def _latex(text: str) -> str:
-    escaped = " ".join(text.split()).translate(_LATEX)
-    return _BEYOND_PDFLATEX.sub(lambda found: f"U+{ord(found[0]):04X}", escaped)
+    def escape(words: str) -> str:
+        return _BEYOND_PDFLATEX.sub(lambda found: f"U+{ord(found[0]):04X}", words.translate(_LATEX))
+
+    return marked_up(" ".join(text.split()), escape, r"\textbf{{\boldmath {}}}".format)
 
 
 def _latex_entry(entry: Entry) -> str:

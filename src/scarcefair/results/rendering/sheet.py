@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Sheet:
     """The number of columns, at the left, that name the row."""
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
-    data: Sequence[dict[str, Any]] = field(default=(), repr=False)
+    small_print: Sequence[str] = ()
+    """The settings and the lost runs, which a paper leaves out along with the origin."""
+    data: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     """The same figures as numbers, a row for each estimate."""
 
     @property

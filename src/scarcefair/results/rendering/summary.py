@@ -1,17 +1,16 @@
 """What the command line prints when a run ends."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from scarcefair.results.analysis.arms import studies_of
-from scarcefair.results.analysis.cells import grouped
 from scarcefair.results.analysis.claims import NOT_RUN, findings_of
-from scarcefair.results.analysis.defaults import tables_of
-from scarcefair.results.rendering import wording
+from scarcefair.results.analysis.studies import studies_of
+from scarcefair.results.rendering import notes
 from scarcefair.results.rendering.sheet import Entry, Sheet
 from scarcefair.results.rendering.tables import table_sheets
 from scarcefair.results.rendering.verdicts import overview_sheet
@@ -23,12 +22,12 @@ _COLOURS = {"reproduced": "green", "met": "green", "not reproduced": "red", "mis
 def headlines(view: View) -> list[RenderableType]:
     """Return the headline tables and the verdicts. With no headline, each study's first table."""
     studies = studies_of(view)
-    tables = [(t, runs) for runs in studies for t in tables_of(runs) if t.headline]
-    tables = tables or [(tables_of(runs)[0], runs) for runs in studies]
-    sheets = [s for table, runs in tables for s in table_sheets(table, runs, view.header)[:1]]
+    tables = [(table, study) for study in studies for table in study.tables() if table.headline]
+    tables = tables or [(study.tables()[0], study) for study in studies]
+    sheets = [sheet for table, study in tables for sheet in table_sheets(table, study, {})[:1]]
     if findings := [finding for finding in findings_of(studies) if finding.verdict != NOT_RUN]:
-        arms = [arm for runs in studies for arm in runs.arms]
-        origin = wording.origin(view.header, arms, [runs.study.name for runs in studies])
+        names = [study.study.name for study in studies]
+        origin = notes.origin(studies[0].header, [study.runs for study in studies], names)
         sheets.append(overview_sheet(findings, origin))
     return [_Fitted(sheet) for sheet in sheets]
 
@@ -46,7 +45,8 @@ class _Fitted:
         labels = list(range(sheet.n_labels))
         figures = range(sheet.n_labels, len(sheet.headings))
         columns = labels
-        for span in grouped(figures, lambda index: sheet.headings[index][0] or index).values():
+        for _, under_one in groupby(figures, lambda index: sheet.headings[index][0] or index):
+            span = list(under_one)
             width = sum(self._width(index) + 2 for index in [*columns, *span])
             if width > options.max_width and columns != labels:
                 yield self._table(columns)
@@ -54,8 +54,7 @@ class _Fitted:
                 columns = labels
             columns = [*columns, *span]
         yield self._table(columns)
-        brief = [note for note in sheet.notes if not note.startswith("Settings:")]
-        yield Text(" ".join(brief), style="dim")
+        yield Text(" ".join(sheet.notes), style="dim")
 
     def _width(self, index: int) -> int:
         cells = (str(row[index]) for block in self.sheet.blocks for row in block.rows)

@@ -1,128 +1,210 @@
-"""From a `Table` of a layout to its sheet."""
+"""From a `Table` of a layout to its sheet, and to the sheet of its ranking."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
-from scarcefair.results.analysis.arms import StudyRuns
-from scarcefair.results.analysis.cells import grouped, noise_floor
-from scarcefair.results.analysis.grid import Grid, Place
-from scarcefair.results.analysis.ranking import ranking_sheet
-from scarcefair.results.analysis.runs import FLOORS
-from scarcefair.results.rendering import wording
+import pandas as pd
+
+from scarcefair.results.analysis.cells import cells_of, estimated
+from scarcefair.results.analysis.metrics import FLOORS
+from scarcefair.results.analysis.places import inner_and_outer, place
+from scarcefair.results.analysis.ranking import contested, mean_ranks
+from scarcefair.results.analysis.rivals import compared_cells
+from scarcefair.results.analysis.studies import ABSENT, StudyRuns, numbered
+from scarcefair.results.rendering import notes, wording
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
+from scarcefair.results.rendering.wording import Cell, Names
 from scarcefair.results.storage.layout import Table
-from scarcefair.results.storage.view import Header
+
+Key = tuple[Any, ...]
+"""The values of the panel's columns, then of the row's, then of the column's."""
 
 _FLOOR = "noise floor"
+_FACTS = ["low", "high", "valid_seeds", "seeds", "unusable", "failed", "noise_floor", "best"]
+_FACTS += ["oracle", "blind", "constant_share"]
 _MEANINGS = {
     "mean": "Means over seeds, ± half the 95% interval.",
     "difference": "Paired differences from {rivals}, ± half the 95% interval over seeds.",
     "ratio": "Ratios of means to {rivals}, with paired 95% intervals over seeds.",
     "exponent": "Log-log slopes in {x}, over positive values, ± half the 95% interval over seeds.",
 }
+_RANKING_NOTES = (
+    "Mean rank, 1 being the best: first within each dataset, then across them. A contest that "
+    "lacks some entries is stretched to the whole field. Overall is the mean over the metrics.",
+    "In brackets: the contests in which a paired test could not tell it from the best. Oracles "
+    "are left out. A constant predictor, or an entry that lost half of its seeds, ranks last.",
+)
 
 
-def table_sheets(table: Table, runs: StudyRuns, header: Header) -> list[Sheet]:
+def table_sheets(table: Table, study: StudyRuns, names: Names) -> list[Sheet]:
     """Return the table, followed by its ranking if it has one, or nothing if it would be empty."""
-    grid = Grid(table, *runs.select(table))
-    if grid.is_empty:
+    runs, everything = study.select(table)
+    if runs.empty:
         return []
-    origin = wording.origin(header, grid.arrangement.arms, [runs.study.name])
-    sheet = _sheet(grid, f"{runs.study.name}-{table.name}", origin)
-    if table.ranking and (ranking := ranking_sheet(sheet, grid.contests, grid.competing)):
-        return [sheet, ranking]
-    return [sheet]
+    runs, added = place(runs, [*table.placed_columns(), *table.pool], study.conditions)
+    inner, outer = inner_and_outer(added)
+    table = table.model_copy(update={"rows": table.rows + inner, "panels": table.panels + outer})
+    by = list(dict.fromkeys([*table.panels, *table.rows, *table.columns]))
+    each = (
+        compared_cells(study, table, runs, everything, by, m) for m in dict.fromkeys(table.metrics)
+    )
+    cells = pd.concat(estimated(cells, table.show) for cells in each).sort_index(kind="stable")
+    if not (cells["valid_seeds"] + cells["unusable"] + cells["failed"]).any():
+        return []
+
+    # Cells that pool different datasets, say, are not alike.
+    pooled = numbered(runs, table.pool).groupby(numbered(runs, by)).agg(frozenset)
+    cells = cells.assign(pooled=pd.Series(pd.factorize(pooled)[0])).reset_index(drop=True)
+    entrant = [c for c in by if table.show == "mean" and {c, c.split(".")[0]} & {*table.compete}]
+    cells = contested(cells, [*(c for c in by if c not in entrant), "pooled"], study)
+    sheet = _sheet(table, study, runs, cells, names)
+    field = cells.dropna(subset="ahead")
+    return (
+        [sheet, _ranking(sheet, field, entrant, names)] if table.ranking and len(field) else [sheet]
+    )
 
 
-def _sheet(grid: Grid, name: str, origin: str) -> Sheet:
-    table, order = grid.table, grid.arrangement.order
-    entries = {key: _entry(grid, *key) for key in grid.estimates} | dict(_floors(grid))
-    by_panel, by_row = len(grid.panels), len(grid.panels) + len(grid.rows)
-    filled = {(place[by_row:], metric) for place, metric in entries}
+def _sheet(
+    table: Table, study: StudyRuns, runs: pd.DataFrame, cells: pd.DataFrame, names: Names
+) -> Sheet:
+    by = [*table.panels, *table.rows, *table.columns]
+    entries = dict(_entries(table, by, runs, cells, names))
+    n_panels, n_left = len(table.panels), len(table.panels) + len(table.rows)
+    filled = {(key[n_left:], metric) for key, metric in entries}
     columns = [
         (column, metric)
-        for column in sorted({column for column, _ in filled}, key=order(table.columns))
+        for column in _in_order({column for column, _ in filled}, table.columns, runs)
         for metric in dict.fromkeys([*table.metrics, *FLOORS.values()])
         if (column, metric) in filled
     ]
 
-    def lines(rows: list[Place]) -> Iterator[list[Entry]]:
-        for above, row in zip([None, *rows], rows, strict=False):
+    def lines(rows: list[Key]) -> Iterator[list[Entry]]:
+        for above, row in zip([(), *rows], rows, strict=False):
             # An outer label is written once, not on each of its rows.
             labels = [
-                Entry("" if above and above[:end] == row[:end] else wording.plain(row[end - 1]))
-                for end in range(by_panel + 1, by_row + 1)
+                Entry("" if above[: at + 1] == row[: at + 1] else _bare(by[at], row[at], names))
+                for at in range(n_panels, n_left)
             ]
             blank = Entry("") if _FLOOR in row else None
-            yield _line(labels, [entries.get((row + c, m), blank) for c, m in columns], grid)
+            yield _line(labels, [entries.get((row + c, m), blank) for c, m in columns], table)
 
-    rows = sorted({place[:by_row] for place, _ in entries}, key=order(grid.keys[:by_row]))
-    blocks = [
-        Block(wording.describe(grid.panels, panel), list(lines(members)))
-        for panel, members in grouped(rows, lambda row: row[:by_panel]).items()
-    ]
-    headings = [("", wording.heading(column)) for column in grid.rows]
-    headings += [(wording.describe(table.columns, key), wording.heading(m)) for key, m in columns]
-    notes = [table.note, _meaning(grid), *wording.legend(e.marks for e in entries.values())]
-    notes = [*filter(None, notes), *wording.small_print(grid.arrangement)]
-    return Sheet(name, table.title, origin, headings, len(grid.rows), blocks, notes, grid.data())
+    def described(columns: Sequence[str], key: Key) -> str:
+        return wording.describe(dict(zip(columns, key, strict=True)), names)
 
-
-def _line(labels: list[Entry], figures: Sequence[Entry | None], grid: Grid) -> list[Entry]:
-    """Return a row. A mark that all its figures bear moves to the method, if that ends its name."""
-    shared = [
-        mark
-        for mark in (wording.ORACLE, wording.BLIND, wording.CONSTANT)
-        if grid.rows[-1:] == ["method"] and all(mark in entry.marks for entry in figures if entry)
-    ]
-    if shared:
-        labels[-1] = replace(labels[-1], marks="".join(shared))
-    unmarked = str.maketrans("", "", "".join(shared))
-    empty = Entry(wording.EMPTY)
-    return [
-        *labels,
-        *(replace(e, marks=e.marks.translate(unmarked)) if e else empty for e in figures),
-    ]
-
-
-def _entry(grid: Grid, place: Place, metric: str) -> Entry:
-    cell, estimate, show = grid.cells[place], grid.estimates[place, metric], grid.table.show
-    lost = f"{wording.LOST}({estimate.seeds})" if estimate.seeds < cell.seeds else ""
-    return Entry(
-        text=wording.number(estimate.value, signed=show == "difference"),
-        spread=wording.interval(estimate) if show == "ratio" else wording.half_width(estimate),
-        marks=wording.marks(cell, grid.arrangement) + lost,
-        bold=(place, metric) in grid.best,
+    rows = _in_order({key[:n_left] for key, _ in entries}, by[:n_left], runs)
+    panels = groupby(rows, lambda row: row[:n_panels])
+    headings = [("", wording.heading(column, names)) for column in table.rows]
+    headings += [(described(table.columns, key), wording.heading(m, names)) for key, m in columns]
+    explained = wording.legend(entry.marks for entry in entries.values())
+    data = cells[list(dict.fromkeys([*by, "metric", "estimate", *_FACTS]))]
+    return Sheet(
+        name=f"{study.study.name}-{table.name}",
+        title=table.title,
+        origin=notes.origin(study.header, [runs], [study.study.name]),
+        headings=headings,
+        n_labels=len(table.rows),
+        blocks=[Block(described(table.panels, key), list(lines([*own]))) for key, own in panels],
+        notes=[
+            *filter(None, [table.note, _meaning(table, cells, names), *explained]),
+            *notes.caveats(study, runs, table.pool),
+        ],
+        small_print=notes.small_print(study, runs, [*table.placed_columns(), *table.pool]),
+        data=data.rename(columns={"estimate": table.show}),
     )
 
 
-def _floors(grid: Grid) -> Iterator[tuple[tuple[Place, str], Entry]]:
-    """Put the noise floor where one more method would stand, or else in a column of its own."""
-    table = grid.table
-    as_method = bool({"method", "method_name"} & {*grid.rows, *table.columns})
-
-    def floor_place(place: Place) -> Place:
-        return tuple(
-            (None if "." in column else _FLOOR) if column.startswith("method") else value
-            for column, value in zip(grid.keys, place, strict=True)
+def _entries(
+    table: Table, by: list[str], runs: pd.DataFrame, cells: pd.DataFrame, names: Names
+) -> Iterator[tuple[tuple[Key, str], Entry]]:
+    """Yield the text for each key and metric."""
+    all_blind = bool(runs["blind"].all())
+    for cell in cells.to_dict("records"):
+        lost = cell["valid_seeds"] < cell["seeds"]
+        entry = Entry(
+            text=wording.number(cell["estimate"], signed=table.show == "difference"),
+            spread=wording.interval(cell) if table.show == "ratio" else wording.half_width(cell),
+            marks=wording.marks(cell, all_blind=all_blind)
+            + f"{wording.LOST}({cell['valid_seeds']})" * lost,
+            bold=cell["best"],
         )
+        yield (tuple(cell[column] for column in by), cell["metric"]), entry
 
-    gaps = FLOORS.keys() & table.metrics if table.show == "mean" else set()
-    for place, members in grouped(grid.cells, floor_place if as_method else tuple).items():
-        for gap in gaps:
-            if floor := noise_floor([grid.cells[member] for member in members], gap):
-                yield (place, gap if as_method else FLOORS[gap]), Entry(wording.number(floor))
+    # The noise floor stands where one more method would, or else in a column of its own.
+    as_method = bool({"method", "method_name"} & {*table.rows, *table.columns})
+    of_method = {
+        c: ABSENT if "." in c else _FLOOR for c in by if as_method and c.startswith("method")
+    }
+    for gap in (m for m in table.metrics if m in FLOORS and table.show == "mean"):
+        floors = cells_of(runs, [c for c in by if c not in of_method], gap)
+        for cell in floors.dropna(subset="noise_floor").assign(**of_method).to_dict("records"):
+            key = tuple(cell[column] for column in by)
+            yield (
+                (key, gap if as_method else FLOORS[gap]),
+                Entry(wording.number(cell["noise_floor"])),
+            )
 
 
-def _meaning(grid: Grid) -> str:
-    table = grid.table
-    rivals = " and ".join(map(wording.describe_all, table.against))
+def _in_order(keys: set[Key], columns: Sequence[str], runs: pd.DataFrame) -> list[Key]:
+    orders = [[*runs[column].astype("category").cat.categories] for column in columns]
+    ranks = [{ABSENT: -1, _FLOOR: len(o)} | {v: rank for rank, v in enumerate(o)} for o in orders]
+    return sorted(keys, key=lambda key: [rank[v] for rank, v in zip(ranks, key, strict=True)])
+
+
+def _bare(column: str, value: Any, names: Names) -> str:
+    return wording.label(column, value, names, bare=True)
+
+
+def _line(labels: list[Entry], figures: Sequence[Entry | None], table: Table) -> list[Entry]:
+    """Return a row. A mark that all its figures bear moves to the method, if that ends its name."""
+    shared = "".join(
+        mark
+        for mark in (wording.ORACLE, wording.BLIND, wording.CONSTANT)
+        if table.rows[-1:] == ["method"] and all(mark in entry.marks for entry in figures if entry)
+    )
+    if shared:
+        labels[-1] = replace(labels[-1], marks=shared)
+    unmarked, empty = str.maketrans("", "", shared), Entry(wording.EMPTY)
+    return labels + [replace(e, marks=e.marks.translate(unmarked)) if e else empty for e in figures]
+
+
+def _meaning(table: Table, cells: pd.DataFrame, names: Names) -> str:
+    rivals = " and ".join(wording.describe(changes, names) for changes in table.against)
     rivals = f"the best of {rivals}" if len(table.against) > 1 else rivals
+    meaning = _MEANINGS[table.show].format(rivals=rivals, x=table.x)
+    if cells["valid_seeds"].max() < 2:
+        return f"{meaning.rpartition(', ')[0]}. One seed gives no interval."
     bold = (
         " Bold: a paired t-test (5%, Holm) cannot tell it from the best "
         f"{' and '.join(table.compete)}, oracles and constant predictors aside."
     )
-    meaning = _MEANINGS[table.show].format(rivals=rivals, x=table.x)
-    if all(estimate.seeds < 2 for estimate in grid.estimates.values()):
-        return f"{meaning.rpartition(', ')[0]}. One seed gives no interval."
-    return meaning + (bold if grid.best else "")
+    return meaning + bold * bool(cells["best"].any())
+
+
+def _ranking(table: Sheet, field: pd.DataFrame, entrant: list[str], names: Names) -> Sheet:
+    ranks, metrics = mean_ranks(field, entrant), list(field["metric"].unique())
+    traits = field.groupby(numbered(field, entrant))[["oracle", "blind", "constant_share"]].max()
+
+    def figures(rank: Cell) -> Entry:
+        return Entry(f"{rank['rank']:.2f}", f"({rank['best']} of {rank['contests']})")
+
+    rows = []
+    for number, own in ranks.groupby("entrant", sort=False):
+        first, found = own.iloc[0], own.set_index("metric").to_dict("index")
+        row = [Entry(_bare(column, first[column], names)) for column in entrant]
+        marks = wording.marks(traits.to_dict("index")[number], all_blind=False)
+        row.append(Entry(f"{first['overall']:.2f}", marks=marks))
+        rows.append(
+            row + [figures(found[m]) if m in found else Entry(wording.EMPTY) for m in metrics]
+        )
+    return Sheet(
+        name=f"{table.name}-ranking",
+        title=f"{table.title}: overall ranking",
+        origin=table.origin,
+        headings=[("", wording.heading(c, names)) for c in (*entrant, "overall", *metrics)],
+        n_labels=len(entrant),
+        blocks=[Block("", rows)],
+        notes=[*_RANKING_NOTES, *wording.legend(e.marks for row in rows for e in row)],
+        data=ranks[[*entrant, "metric", "rank", "best", "contests"]],
+    )

@@ -1,15 +1,18 @@
 """Judged claims as sheets: one overview, and the evidence for each."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-from scarcefair.results.analysis.cells import grouped
-from scarcefair.results.analysis.claims import Case, Finding, bound_of, quantity_of
-from scarcefair.results.rendering import wording
-from scarcefair.results.rendering.sheet import Block, Entry, Sheet
-from scarcefair.results.storage.view import Header
+import pandas as pd
 
-OURS = "Our own targets"
+from scarcefair.results.analysis.claims import VERDICTS, Finding, bound_of
+from scarcefair.results.analysis.statistics import mean_of, paired
+from scarcefair.results.rendering import notes, wording
+from scarcefair.results.rendering.sheet import Block, Entry, Sheet
+from scarcefair.results.rendering.wording import Cell, Names
 
 HOW_TO_READ = (
     "A claim is tested on each dataset, base and so on. It is reproduced where the whole 95% "
@@ -21,64 +24,115 @@ HOW_TO_READ = (
 def overview_sheet(findings: Sequence[Finding], origin: str) -> Sheet:
     """Return a row for each claim, under its paper."""
     blocks = [
-        Block(source, [[Entry(f.claim.text), Entry(f.verdict), Entry(f.gist)] for f in members])
+        Block(source, [[Entry(f.claim.text), Entry(f.verdict), Entry(gist(f))] for f in members])
         for source, members in by_source(findings).items()
     ]
     headings = [("", "Claim"), ("", "Verdict"), ("", "Evidence")]
-    data = [datum for finding in findings for datum in _data(finding)]
-    return Sheet("claims", "Claims", origin, headings, 3, blocks, [HOW_TO_READ], data)
+    said = [HOW_TO_READ, *notes.tested_on(findings[0].study.header, [f.runs for f in findings])]
+    data = pd.DataFrame([row for finding in findings for row in _data(finding)])
+    return Sheet("claims", "Claims", origin, headings, 3, blocks, said, data=data)
 
 
 def by_source(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
-    return grouped(findings, lambda finding: finding.claim.paper or OURS)
+    papers = groupby(findings, lambda finding: finding.claim.paper or "Our own targets")
+    return {paper: list(members) for paper, members in papers}
 
 
-def evidence_sheet(finding: Finding, header: Header) -> Sheet:
+def gist(finding: Finding) -> str:
+    """Return the count of each verdict or, of a single case, what was measured."""
+    cases = finding.cases.to_dict("records")
+    if len(cases) == 1 and cases[0]["valid_seeds"]:
+        figures = wording.number(cases[0]["estimate"]), wording.interval(cases[0])
+        return " ".join([_quantity(finding, {}), *figures]).strip()
+    counts = Counter(case["verdict"] for case in cases)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+
+
+def evidence_sheet(finding: Finding, names: Names) -> Sheet:
     """Return a row for each case of a claim, with only the columns that have something to say."""
-    claim, cases = finding.claim, finding.cases
-    metric = wording.heading(claim.metric)
-    signed = claim.test in ("lower", "higher", "no_worse")
-    relation, bound = bound_of(claim)
-    claimed = f"Claimed: {relation} {bound:g}".replace("-", "\N{MINUS SIGN}")
-    quantity = f"Exponent of {claim.metric} in {claim.x}" if claim.x else quantity_of(claim)
+    claim, study, runs = finding.claim, finding.study, finding.runs
+    metric, signed = wording.heading(claim.metric, names), claim.show == "difference"
+    claimed = f"Claimed: {_bound(finding)}".replace("-", "\N{MINUS SIGN}")
+    quantity = f"Exponent of {claim.metric} in {claim.x}" if claim.x else _quantity(finding, names)
 
-    def tested(case: Case) -> Entry:
-        value = wording.number(case.tested.value, signed=signed)
-        return Entry(value, wording.interval(case.tested, signed=signed), case.marks)
+    def entries(case: Cell) -> dict[tuple[str, str], Entry]:
+        facts = _facts(finding, case, names)
+        value = wording.number(case["estimate"], signed=signed)
+        marks = wording.marks(case, all_blind=bool(runs["blind"].all()))
+        return {
+            ("", "Case"): Entry(facts["case"] or "pooled"),
+            ("", "Verdict"): Entry(case["verdict"], facts["remark"] and f"({facts['remark']})"),
+            ("", "Rival"): Entry(facts["rival"]),
+            (claimed, quantity): Entry(value, wording.interval(case, signed=signed), marks),
+            (f"Measured {metric}", "Own"): _number(
+                facts["measured"] if claim.against else math.nan
+            ),
+            (f"Measured {metric}", "Rival's"): _number(facts["rival_measured"]),
+            ("Published", "Own"): _quoted(facts["published"]),
+            ("Published", "Rival's"): _quoted(facts["rival_published"]),
+            ("", "Noise floor"): _number(facts["noise_floor"]),
+            ("", "Seeds"): Entry(str(case["valid_seeds"])),
+        }
 
-    fields: dict[tuple[str, str], Callable[[Case], Entry]] = {
-        ("", "Case"): lambda c: Entry(wording.describe_all(c.key) or "pooled"),
-        ("", "Verdict"): lambda c: Entry(c.verdict, c.remark and f"({c.remark})"),
-        ("", "Rival"): lambda c: Entry(c.rival_name),
-        (claimed, quantity): tested,
-        (f"Measured {metric}", "Own"): lambda c: _number(c.measured if claim.against else None),
-        (f"Measured {metric}", "Rival's"): lambda c: _number(c.rival if claim.against else None),
-        ("Published", "Own"): lambda c: _quoted(c.published.value if c.published else None),
-        ("Published", "Rival's"): lambda c: _quoted(c.published.against if c.published else None),
-        ("", "Noise floor"): lambda c: _number(c.noise_floor),
-        ("", "Seeds"): lambda c: Entry(str(c.tested.seeds)),
-    }
-    columns = {heading: [field(case) for case in cases] for heading, field in fields.items()}
-    columns = {heading: entries for heading, entries in columns.items() if any(map(str, entries))}
-    rows = [
-        [entry if entry.text else Entry(wording.EMPTY) for entry in row]
-        for row in zip(*columns.values(), strict=True)
-    ]
-    marks = wording.legend(case.marks + case.rival_name for case in cases)
-    arms = [arm for case in cases for arm in case.subject.arms]
+    cases = [entries(case) for case in finding.cases.to_dict("records")]
+    headings = [heading for heading in cases[0] if any(case[heading].text for case in cases)]
+    rows = [[c[h] if c[h].text else Entry(wording.EMPTY) for h in headings] for c in cases]
+    explained = wording.legend(c[claimed, quantity].marks + c["", "Rival"].text for c in cases)
+    name, shown = study.study.name, [*finding.by, *claim.placed_columns(), *claim.pool]
     return Sheet(
-        name=finding.study,
+        name=name,
         title=claim.text,
-        origin=f"Study: {finding.study}. {wording.origin(header, arms, [finding.study])}",
-        headings=list(columns),
+        origin=f"Study: {name}. {notes.origin(study.header, [runs], [name])}",
+        headings=headings,
         n_labels=3 if claim.against else 2,
         blocks=[Block("", rows)],
-        notes=[*marks, *finding.notes],
+        notes=[*explained, *notes.caveats(study, runs, claim.pool)],
+        small_print=notes.small_print(study, runs, shown),
     )
 
 
-def _number(value: float | None) -> Entry:
-    return Entry("" if value is None else wording.number(value))
+def _facts(finding: Finding, case: Cell, names: Names) -> dict[str, Any]:
+    """Return a case as `claims.csv` has it. The two means are over the seeds that both have."""
+    claim, published = finding.claim, case["published"]
+    own, theirs = paired(case["by_seed"], case.get("rival_by_seed", case["by_seed"]))
+    absent = (f"{wording.describe(c, names)} was not run" for c in case.get("rivals_absent", ()))
+    rival = ""
+    if claim.against:
+        marks = wording.marks(case, all_blind=bool(finding.runs["blind"].all()), of="rival_")
+        rival = wording.describe(case["rival_key"], names) + marks
+    return {
+        "case": wording.describe({column: case[column] for column in finding.by}, names),
+        "verdict": case["verdict"],
+        "remark": "; ".join(filter(None, [case["remark"], *absent])),
+        **{column: case[column] for column in ("estimate", "low", "high", "valid_seeds")},
+        "measured": math.nan if claim.x else mean_of(own).value,
+        "rival": rival,
+        "rival_measured": mean_of(theirs).value if claim.against else math.nan,
+        "published": published and published.value,
+        "rival_published": published and published.against,
+        "noise_floor": math.nan if claim.x else case["noise_floor"],
+    }
+
+
+def _data(finding: Finding) -> list[dict[str, Any]]:
+    claim = finding.claim
+    stated = {"paper": claim.paper, "study": finding.study.study.name, "claim": claim.text}
+    stated |= {"metric": claim.metric, "test": claim.test, "claimed": _bound(finding)}
+    cases = [_facts(finding, case, {}) for case in finding.cases.to_dict("records")]
+    return [stated | case for case in cases or [{"verdict": finding.verdict}]]
+
+
+def _quantity(finding: Finding, names: Names) -> str:
+    claim = finding.claim
+    return wording.heading(claim.metric if claim.show == "mean" else claim.show, names)
+
+
+def _bound(finding: Finding) -> str:
+    return "{} {:g}".format(*bound_of(finding.claim, finding.study))
+
+
+def _number(value: float) -> Entry:
+    return Entry("" if math.isnan(value) else wording.number(value))
 
 
 def _quoted(value: float | None) -> Entry:
@@ -86,29 +140,3 @@ def _quoted(value: float | None) -> Entry:
     return Entry(
         "" if value is None else f"{value:.2f}" if round(value, 2) == value else str(value)
     )
-
-
-def _data(finding: Finding) -> list[dict[str, Any]]:
-    claim = finding.claim
-    relation, bound = bound_of(claim)
-    stated = {"paper": claim.paper, "study": finding.study, "claim": claim.text}
-    stated |= {"metric": claim.metric, "test": claim.test, "claimed": f"{relation} {bound:g}"}
-    return [
-        stated
-        | {
-            "case": wording.describe_all(case.key),
-            "verdict": case.verdict,
-            "remark": case.remark,
-            "estimate": case.tested.value,
-            "low": case.tested.low,
-            "high": case.tested.high,
-            "valid_seeds": case.tested.seeds,
-            "measured": None if claim.x else case.measured,
-            "rival": case.rival_name,
-            "rival_measured": case.rival,
-            "published": case.published and case.published.value,
-            "rival_published": case.published and case.published.against,
-            "noise_floor": case.noise_floor,
-        }
-        for case in finding.cases
-    ] or [stated | {"verdict": finding.verdict}]

@@ -32,6 +32,7 @@ with that setting. A filter on a setting, such as `"method.risk"`, keeps methods
 
 FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
 Metrics = Annotated[list[str], Field(min_length=1)]
+Show = Literal["mean", "difference", "ratio", "exponent"]
 
 DERIVED_COLUMNS = (
     *("dataset", "method", "base", "dataset_name", "method_name", "base_name"),
@@ -44,23 +45,27 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Selection(_Strict):
-    """The runs that a table, figure or claim is about."""
+class Item(_Strict):
+    """A table, figure or claim: which runs it is about."""
 
     where: Where = {}
     pool: list[str] = []
     """Columns to average over, within each seed."""
 
+    def placed_columns(self) -> list[str]:
+        """Return the columns that it gives a place: on an axis, or as rows, lines or panels."""
+        raise NotImplementedError
+
     def named_columns(self) -> set[str]:
         """Return the columns that it filters, splits or pools by: known before any run."""
-        return {*self.where, *self.pool}
+        return {*self.where, *self.pool, *self.placed_columns()}
 
     def named_metrics(self) -> set[str]:
         """Return the measurements that it shows, which may be details or curves."""
         raise NotImplementedError
 
 
-class Table(Selection):
+class Table(Item):
     """A table with, for each metric under each column, an estimate and its 95% interval."""
 
     name: FileName
@@ -71,7 +76,7 @@ class Table(Selection):
     columns: list[str] = ["dataset"]
     panels: list[str] = []
     """Each combination of these is a block of rows under its own heading."""
-    show: Literal["mean", "difference", "ratio", "exponent"] = "mean"
+    show: Show = "mean"
     """`difference` and `ratio` are paired with `against`; `exponent` is the slope in `x`."""
     against: list[Where] = []
     """As for a claim."""
@@ -93,15 +98,17 @@ class Table(Selection):
         _needs(f"show = {self.show!r}", "x", self.x, self.show == "exponent")
         return self
 
+    def placed_columns(self) -> list[str]:
+        return [*self.panels, *self.rows, *self.columns, *_given(self.x)]
+
     def named_columns(self) -> set[str]:
-        placed = (*self.rows, *self.columns, *self.panels, *self.compete, *_given(self.x))
-        return super().named_columns().union(placed, *self.against)
+        return super().named_columns().union(self.compete, *self.against)
 
     def named_metrics(self) -> set[str]:
         return set(self.metrics)
 
 
-class Figure(Selection):
+class Figure(Item):
     """A grid of plots: one for each metric and each combination of `panels`.
 
     - `sweep`: lines along `x` with 95% bands, and the noise floor under a gap.
@@ -141,9 +148,13 @@ class Figure(Selection):
             _needs(owner, "slopes", self.slopes, False)
         return self
 
-    def named_columns(self) -> set[str]:
-        axis = self.along if self.kind == "frontier" else self.x
-        return super().named_columns().union(self.panels, self.lines, _given(axis))
+    @property
+    def swept(self) -> list[str]:
+        """The column that its lines follow, if there is one."""
+        return _given(self.along if self.kind == "frontier" else self.x)
+
+    def placed_columns(self) -> list[str]:
+        return [*self.panels, *self.lines, *self.swept]
 
     def named_metrics(self) -> set[str]:
         return {*self.metrics, *_given(self.x if self.kind == "frontier" else None)}
@@ -157,7 +168,7 @@ class Published(_Strict):
     against: float | None = None
 
 
-class Claim(Selection):
+class Claim(Item):
     """A statement about the runs in `where`, judged once for each dataset, base and so on.
 
     It is reproduced if the whole 95% interval agrees with it, not reproduced if none of it does,
@@ -198,15 +209,25 @@ class Claim(Selection):
         _needs(owner, "x", self.x, self.test == "exponent_at_most")
         return self
 
+    @property
+    def show(self) -> Show:
+        """The quantity that the test is made on."""
+        if self.against:
+            return "ratio" if self.test == "ratio_at_most" else "difference"
+        return "exponent" if self.x else "mean"
+
+    def placed_columns(self) -> list[str]:
+        return _given(self.x)
+
     def named_columns(self) -> set[str]:
         filters = (*self.against, *(entry.where for entry in self.published))
-        return super().named_columns().union(_given(self.x), *filters)
+        return super().named_columns().union(*filters)
 
     def named_metrics(self) -> set[str]:
         return {self.metric}
 
 
-def named_columns(layout: Iterable[Selection]) -> set[str]:
+def named_columns(layout: Iterable[Item]) -> set[str]:
     """Return the columns that a study's layout relies on, to be checked before any work.
 
     Each should be in `DERIVED_COLUMNS`, a condition, or a setting such as `method.strength`.

@@ -1,0 +1,228 @@
+"""Each study's rows of the table of runs, and the rows that a table, figure or claim is about."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scarcefair.errors import unknown_name
+from scarcefair.results.analysis.metrics import GROUP_RATES, competes, loss_sign
+from scarcefair.results.analysis.runs import (
+    PARTS,
+    as_cell,
+    per_group,
+    per_round,
+    printable,
+    printable_header,
+    runs_frame,
+)
+from scarcefair.results.storage.layout import DERIVED_COLUMNS, Figure, Item, Table, Where
+from scarcefair.results.storage.view import Header, StudyView, View
+from scarcefair.spec import Spec
+
+ABSENT = ""
+"""The value of a condition or a setting in a run that has no such thing."""
+
+
+@dataclass(frozen=True)
+class StudyRuns:
+    header: Header
+    study: StudyView
+    runs: pd.DataFrame
+    """Names, conditions and settings are categorical, in the order in which they are shown.
+
+    `config` numbers the runs that differ in nothing but the seed, and `run` the runs.
+    """
+    conditions: list[str]
+    shown: Where
+    """The reader's selection. It hides runs, but never a rival, which would change a verdict."""
+
+    def shown_runs(self) -> pd.DataFrame:
+        return self.runs[matches(self.runs, self.shown)]
+
+    def select(self, item: Item) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the runs that an item is about, and all those that could be their rivals."""
+        runs, named, metrics = self.runs, item.named_columns(), sorted(item.named_metrics())
+        for name in sorted(named - {*DERIVED_COLUMNS, *self.conditions}):
+            if "." not in name:
+                known = [*DERIVED_COLUMNS, *self.conditions]
+                raise unknown_name(f"column of {self.study.name}", name, known)
+        if "group" in named or set(metrics) & set(GROUP_RATES):
+            runs = _split_configs(per_group(runs), "group")
+        if "round" in named:
+            plain = [metric for metric in metrics if f"curve.{metric}" not in runs]
+            runs = _split_configs(per_round(runs).assign(**dict.fromkeys(plain, np.nan)), "round")
+        runs = runs.assign(
+            **{name: pd.Categorical([ABSENT] * len(runs)) for name in named if name not in runs},
+            **{name: np.nan for name in metrics if not _is_measured(runs, name)},
+        )
+        return runs[matches(runs, item.where) & matches(runs, self.shown)], runs
+
+    def why_empty(self, item: Item) -> str:
+        """Say why there is nothing to show. A setting may be one of a method that was not run."""
+        for name in sorted(item.named_columns() - {*self.runs, *DERIVED_COLUMNS}):
+            return str(unknown_name("setting", name, self.runs.columns))
+        for name in sorted(item.named_metrics() - self.metrics()):
+            return str(unknown_name("metric", name, sorted(self.metrics())))
+        return "These results lack the runs that it needs."
+
+    def metrics(self) -> set[str]:
+        """Return the names of all that its runs measured."""
+        curves = {c.removeprefix("curve.") for c in self.runs.columns if c.startswith("curve.")}
+        return {*GROUP_RATES, *curves, *self.runs.select_dtypes(float).columns}
+
+    def competes(self, metric: str) -> bool:
+        return competes(metric, {})
+
+    def loss_sign(self, metric: str) -> int:
+        return loss_sign(metric, {})
+
+    def tables(self) -> list[Table]:
+        """Return the study's tables, or else one of all its runs."""
+        title, metrics = self.study.title, self._usual_metrics()
+        default = Table(name="results", title=title, metrics=metrics, ranking=True, headline=True)
+        return self.study.tables or [default]
+
+    def figures(self) -> list[Figure]:
+        """Return the study's figures, or else its longest sweep, or else a dot for each method."""
+        sizes = {c: sum(map(is_number, self.runs[c].cat.categories)) for c in self.conditions}
+        longest = max(reversed(sizes), key=sizes.__getitem__, default="")
+        x = {"labeled": "n_labeled", "unlabeled": "n_unlabeled"}.get(longest, longest)
+        sweep = {"x": x, "log_x": x != longest} if sizes.get(longest, 0) > 1 else {"kind": "dots"}
+        fields = {"name": "results", "title": self.study.title, "metrics": self._usual_metrics()}
+        return self.study.figures or [Figure.model_validate(fields | sweep)]
+
+    def _usual_metrics(self) -> list[str]:
+        return ["f1", "eod"] if "rounds" in self.conditions else ["accuracy", "deo"]
+
+
+def studies_of(
+    view: View,
+    runs: pd.DataFrame | None = None,
+    *,
+    studies: Collection[str] | None = None,
+    datasets: Collection[str] | None = None,
+    methods: Collection[str] | None = None,
+    order: Sequence[str] = (),
+) -> list[StudyRuns]:
+    """Split the view's table of runs by study, and keep those within the reader's selection.
+
+    The names in `order` are shown before any others.
+    """
+    runs = runs_frame(view) if runs is None else runs
+    header = printable_header(view)
+    shown: Where = {}
+    for part, wanted in (("dataset", datasets), ("method", methods)):
+        if wanted:
+            known = sorted(runs[f"{part}_name"].unique())
+            for name in {Spec.parse(text).name for text in wanted}.difference(known):
+                raise unknown_name(part, name, known)
+            shown[part] = list(wanted)
+    names = [study.name for study in header.studies]
+    for name in set(studies or ()).difference(names):
+        raise unknown_name("study", name, names)
+
+    found = []
+    for study, stored in zip(header.studies, view.header.studies, strict=True):
+        if study.keys and study.name in (studies or names):
+            given = (name for key in stored.keys for name in view.records[key].conditions)
+            conditions = printable(list(dict.fromkeys(given)))
+            own = _prepared(runs[runs["study"] == study.name], conditions, order)
+            found.append(StudyRuns(header, study, own, conditions, shown))
+    return [study for study in found if matches(study.runs, shown).any()]
+
+
+def matches(runs: pd.DataFrame, where: Where) -> "pd.Series[bool]":
+    """Return the mask of the runs that have, in each column, the value or one of the values."""
+    mask = pd.Series(True, runs.index)
+    for column, wanted in where.items():
+        values = wanted if isinstance(wanted, list) else [wanted]
+        mask &= np.any([_has(runs, column, value) for value in values], axis=0)
+    return mask
+
+
+def settings_of(runs: pd.DataFrame, part: str) -> list[str]:
+    """Return the columns that hold the settings of the dataset, the base or the method."""
+    return [column for column in runs.columns if column.startswith(f"{part}.")]
+
+
+def numbered(runs: pd.DataFrame, by: Sequence[str]) -> "pd.Series[int]":
+    """Number the combinations of some columns, in the order in which they are shown."""
+    return runs.groupby([*dict.fromkeys(by)]).ngroup() if by else pd.Series(0, runs.index)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _prepared(runs: pd.DataFrame, conditions: list[str], order: Sequence[str]) -> pd.DataFrame:
+    unused = [column for column in runs.columns[runs.isna().all()] if "." in column]
+    runs = runs.drop(columns=unused).reset_index(drop=True)
+    names = [name for part in PARTS for name in (part, f"{part}_name", *settings_of(runs, part))]
+    runs = runs.reindex(columns=list(dict.fromkeys([*runs.columns, *conditions])))
+    runs = runs.assign(**{name: _categorical(runs[name], order) for name in (*names, *conditions)})
+    # Averaged over all methods, so that a point of a sweep has one place on the axis.
+    points = runs.groupby(["dataset", *conditions])
+    counts = {name: points[name].transform("mean").round() for name in ("n_labeled", "n_unlabeled")}
+    return runs.assign(
+        **{name: _categorical(count.astype(float)) for name, count in counts.items()},
+        **{f"{part}_label": runs[part] for part in PARTS},
+        config=numbered(runs, [*PARTS, *conditions]),
+        run=runs.index,
+        seed=runs["seed"].astype("category"),
+    )
+
+
+def _split_configs(runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    runs = runs.assign(**{column: _categorical(runs[column])})
+    return runs.assign(config=numbered(runs, ["config", column]))
+
+
+def _categorical(column: "pd.Series[Any]", order: Sequence[str] = ()) -> pd.Categorical:
+    """Order a column's values: absent, then the numbers rising, then words as the study has."""
+    codes, distinct = pd.factorize(column)
+    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
+    values.append(ABSENT)  # which the code -1 picks
+    met = _as_listed(values[code] for code, _ in groupby(codes.tolist()))
+
+    def place(value: Any) -> tuple[int, float]:
+        if value == ABSENT or is_number(value):
+            return (0, 0) if value == ABSENT else (1, value)
+        asked = [order.index(name) for name in (value, str(value).split("(")[0]) if name in order]
+        return 2, asked[0] if asked else len(order)
+
+    categories = pd.Index(sorted(met, key=place), dtype=object)
+    return pd.Categorical.from_codes(
+        categories.get_indexer(pd.Index(values, dtype=object))[codes], categories
+    )
+
+
+def _as_listed(values: Iterable[Any]) -> list[Any]:
+    """Put each value just after the one that it first followed.
+
+    A method that the first base cannot take thus keeps its place in the study's list.
+    """
+    listed: list[Any] = []
+    place = 0
+    for value in values:
+        if value not in listed:
+            listed.insert(place, value)
+        place = listed.index(value) + 1
+    return listed
+
+
+def _has(runs: pd.DataFrame, column: str, value: Any) -> "pd.Series[bool]":
+    if column in PARTS:
+        spec = Spec.parse(str(value))
+        mask = runs[f"{column}_name"] == spec.name
+        for name, setting in spec.settings.items():
+            mask &= runs.get(f"{column}.{name}", ABSENT) == as_cell(setting)
+        return mask
+    return runs[column].isin([value, ABSENT] if "." in column else [value])
+
+
+def _is_measured(runs: pd.DataFrame, name: str) -> bool:
+    return name in runs and pd.api.types.is_numeric_dtype(runs[name])
