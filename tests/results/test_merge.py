@@ -13,10 +13,10 @@ def elsewhere(records, **changes):
 
 
 def test_a_merge_holds_each_run_once(make):
-    shared = make.arm("plain", [0.2, "failed"])
-    mine = make.view(shared, make.arm("mine", [0.1, 0.1]))
-    theirs = make.view(elsewhere(make.arm("plain", [0.21, 0.3, 0.4])), make.arm("theirs", [0.0]))
-    apart = make.view(make.arm("plain", [0.5], dataset="cards"), name="second")
+    shared = make.runs("plain", [0.2, "failed"])
+    mine = make.view(shared, make.runs("mine", [0.1, 0.1]))
+    theirs = make.view(elsewhere(make.runs("plain", [0.21, 0.3, 0.4])), make.arm("theirs", [0.0]))
+    apart = make.view(make.runs("plain", [0.5], dataset="cards"), name="second")
     both = merge_views([mine, theirs, apart, mine], "both")
     first, second = both.header.studies
     runs = [both.records[key] for key in first.keys]
@@ -41,14 +41,14 @@ def test_a_merge_holds_each_run_once(make):
 )
 def test_one_name_for_two_things_is_refused(make, change, message):
     known = {"split_hash": "a", "revisions": {"method": 1}}
-    mine = make.view([r.model_copy(update=known) for r in make.arm("plain", [0.1])])
-    theirs = make.view(elsewhere(make.arm("plain", [0.2]), **known | change))
+    mine = make.view([r.model_copy(update=known) for r in make.runs("plain", [0.1])])
+    theirs = make.view(elsewhere(make.runs("plain", [0.2]), **known | change))
     with pytest.raises(InputError, match=message):
         merge_views([mine, theirs], "both")
 
 
 def test_a_folder_is_replaced_only_if_its_records_live_on(make, tmp_path):
-    made = make.arm("plain", [0.1, 0.2, 0.3, "failed"])
+    made = make.runs("plain", [0.1, 0.2, 0.3, "failed"])
     stored, kept, copied, failed = (r.model_copy(update={"key": f"k{r.seed}"}) for r in made)
     copied = copied.model_copy(update={"reused": "reference"})
     write_view(make.view([stored, kept, copied, failed]), tmp_path / "old")
