@@ -9,7 +9,6 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-import torch
 from harness import Check, Row, faster, race
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
@@ -18,7 +17,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from scarcefair.datasets.builtin.toxicity import toxicity
 from scarcefair.datasets.sources import Sources
 from scarcefair.datasets.text.encoder import ALIASES, MAX_TOKENS, find_encoder
-from scarcefair.datasets.text.features import featurise
+from scarcefair.datasets.text.featurisers import featurise
 
 
 def measure(quick: bool) -> Iterator[Row]:
@@ -57,9 +56,8 @@ def encoding(comments: list[str]) -> Row:
     mine, theirs = ours.answer, peer.answer
     lengths = np.linalg.norm(mine, axis=1) * np.linalg.norm(theirs, axis=1)
     cosine = ((mine * theirs).sum(axis=1) / lengths).min()
-    # The target is for processors with bfloat16, which is where the gain lies.
-    has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-    precision = "bfloat16" if has_bfloat16 else "float32: this processor has no bfloat16"
-    work = f"Encode {len(comments)} comments with DistilBERT in {precision}"
+    # The target is for bfloat16, on a processor that has it: that is where the gain lies.
+    has_bfloat16 = encoder.precision == "bfloat16"
+    work = f"Encode {len(comments)} comments with DistilBERT in {encoder.precision}"
     check = Check(cosine >= 0.999, f"least cosine {cosine:.5f}")
     return faster(work, ours, [peer], check, 2 if has_bfloat16 else None)

@@ -10,13 +10,15 @@ import pytest
 
 from scarcefair.datasets.builtin import hmda, toxicity
 from scarcefair.datasets.cache import cache_dir
-from scarcefair.datasets.load import dataset_defaults, dataset_summary, load_dataset
+from scarcefair.datasets.load import dataset_defaults, dataset_summary, load_dataset, load_texts
 from scarcefair.datasets.sources import RemoteFile, Sources
 from scarcefair.errors import DatasetUnavailableError, InputError
+from scarcefair.words import hash_words
 
 PERSON = "30, {}, 1000, HS-grad, 9, Divorced, Sales, Unmarried, {}, {}, 0, 0, 40, Peru, {}\n"
 APPLICANT = "A11 6 A34 A43 900 A65 A75 4 {} A101 4 A121 {} A143 A152 2 A173 1 A192 {} {}\n"
 RESPONDENT = "1,0.1,{},0.1,{},{}" + ",0.5" * 7 + ",{}" + ",CL3" * 4 + ",{}" + ",CL3" * 13 + "\r\n"
+A92 = "non-single woman or single man"
 FILES = {
     "adult.data": PERSON.format("?", "White", "Male", ">50K")
     + PERSON.format("Private", "Black", "Female", "<=50K"),
@@ -75,8 +77,8 @@ def groups_of(data):
         ("compas", [1, 0], ["other", "African-American"], ["race", "name", "is_recid"]),
         ("compas(group=race)", [1, 0], ["Other", "African-American"], ["race", "score_text"]),
         ("compas_rating(group=sex)", [0, 1], ["Female", "Male"], ["sex", "score_text"]),
-        ("german", [1, 0], ["foreign worker", "not foreign"], ["foreign_worker", "credit"]),
-        ("german(group=sex, label=bad)", [0, 1], ["female", "male"], ["personal_status"]),
+        ("german", [1, 0], ["not foreign", "foreign worker"], ["foreign_worker", "credit"]),
+        ("german(group=personal_status, label=bad)", [0, 1], [A92, "other"], ["personal_status"]),
         ("german(group=age)", [1, 0], ["over 25", "25 or under"], ["age"]),
         ("drug", [1, 0], ["White", "not White"], ["ethnicity", "id", "heroin"]),
         ("drug(label=alcohol, group=country)", [0, 1], ["UK", "other"], ["country"]),
@@ -150,6 +152,22 @@ def test_corpora_from_their_publishers(server, monkeypatch, name, content):
     assert data.label.tolist() == data.group.tolist() == [1, 0] * len(files)
     assert data.official_test.tolist() == [False, False] * (len(files) - 1) + [True, True]
     assert "never on the real bytes" in data.card["Caveats"]
+
+
+def test_german_credit_does_not_claim_to_know_sex(invented_files):
+    with pytest.raises(InputError, match=r"does not give sex.*personal_status"):
+        load_dataset("german(group=sex)")
+
+
+@pytest.mark.parametrize("spec", ["edos", "toxicity(whole_words=true, rows=2)"])
+def test_a_corpus_comes_as_written_with_the_rows_of_its_hashed_features(invented_files, spec):
+    table, data = load_texts(spec), load_dataset(spec)
+    assert (hash_words(table["text"]) != data.features).nnz == 0
+    assert table["label"].tolist() == data.label.tolist()
+    assert table["group"].tolist() == groups_of(data)
+    assert ("official_test" in table) == (data.official_test is not None)
+    with pytest.raises(InputError, match="adult is not a text dataset"):
+        load_texts("adult")
 
 
 def test_a_misspelt_choice_has_its_close_match(invented_files):

@@ -7,7 +7,7 @@ import pytest
 from scarcefair.datasets.assemble import table_dataset
 from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.load import dataset_defaults, dataset_summary, load_dataset
-from scarcefair.errors import InputError
+from scarcefair.errors import DatasetUnavailableError, InputError
 
 LOANS = '''
 import pandas as pd
@@ -54,6 +54,20 @@ def test_a_loader_without_the_decorator_is_told_so(drop_ins):
     (drop_ins / "loans.py").write_text(LOANS.replace("@scarcefair.dataset", ""))
     with pytest.raises(InputError, match=r"Put @scarcefair\.dataset"):
         load_dataset("loans")
+
+
+def test_a_loaders_own_error_stays_off_the_line_that_is_stored(drop_ins):
+    (drop_ins / "loans.py").write_text(LOANS.replace("table[group]", 'float("Ann Other")'))
+    with pytest.raises(DatasetUnavailableError, match=r"\AThe loader loans failed.\n.*Ann Other"):
+        load_dataset("loans")
+
+
+def test_a_loaders_dates_and_durations_become_days():
+    days = pd.to_timedelta([1, 2, None, 4.5], "D")
+    moments = pd.Timestamp("1970-01-01") + days
+    table = pd.DataFrame({"span": days, "moment": moments, "day": moments.date})
+    expected = [[1, 1, 1], [2, 2, 2], [np.nan] * 3, [4.5, 4.5, 4]]
+    np.testing.assert_array_equal(build(features=table).features, expected)
 
 
 def test_the_digest_follows_the_content_and_not_its_types():

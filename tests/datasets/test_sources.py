@@ -1,8 +1,10 @@
 import hashlib
 import os
+import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -22,7 +24,7 @@ def file(server):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(downloads, "FIRST_BYTES_SECONDS", 0.5)
+    monkeypatch.setattr(downloads, "STALL_SECONDS", 0.5)
 
 
 @pytest.fixture
@@ -35,6 +37,7 @@ def wheel(tmp_path, monkeypatch):
         archive.writestr("carrier-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n")
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_REQUIRE_VIRTUALENV", "true")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     return Wheel("carrier==1.0", file_sha256(path))
 
@@ -91,6 +94,19 @@ def test_a_slow_host_is_waited_for_once(server, file, impatient, page):
         Sources().fetch(replace(file, url=f"{server.url}/other.csv"))
     assert "/other.csv" not in server.requests
     assert not cached_files()
+
+
+def test_pips_guard_against_installing_is_lifted(file, wheel, monkeypatch):
+    with mock.patch.object(subprocess, "run", wraps=subprocess.run) as run:
+        assert Sources(source="pypi").fetch(replace(file, wheel=wheel)).read_bytes() == ROWS
+    assert run.call_args.kwargs["env"]["PIP_REQUIRE_VIRTUALENV"] == "0"
+
+
+def test_a_proxy_that_fails_gives_one_error(server, file, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("https_proxy", server.url)  # it knows no CONNECT
+    with pytest.raises(DatasetUnavailableError, match="ProxyError"):
+        Sources().fetch(replace(file, url=file.url.replace("http:", "https:")))
 
 
 def test_the_index_serves_when_the_publisher_does_not(server, file, wheel):

@@ -13,7 +13,7 @@ from scarcefair.datasets.cache import digest_of
 from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.dataset import UNLABELED, Dataset
 from scarcefair.datasets.limits import GROUPS, ROWS, TEXT_LENGTH, check_shape
-from scarcefair.datasets.text.features import featurise
+from scarcefair.datasets.text.featurisers import featurise
 from scarcefair.datasets.text.rows import choose_rows
 from scarcefair.errors import InputError
 
@@ -38,12 +38,21 @@ def table_dataset(raw: RawData) -> Dataset:
     return _finish(table, content, label, group, names, official_test, card)
 
 
-def text_dataset(raw: RawData, features: str, rows: int | None) -> Dataset:
-    if isinstance(raw.features, pd.DataFrame):
-        raise InputError("Under @dataset(text=True), features must be one series of strings.")
+def text_table(raw: RawData, rows: int | None) -> pd.DataFrame:
     label, group, names, official_test = _checked_parts(raw)
-    texts = pd.Series(raw.features).astype("str").fillna("")
-    TEXT_LENGTH.check(int(texts.str.len().max()))
+    table = pd.DataFrame(
+        {"text": _texts(raw).array, "label": np.where(label == UNLABELED, np.nan, label)}
+    )
+    table["group"] = pd.Categorical.from_codes(group, pd.Index(names))
+    if official_test is not None:
+        table["official_test"] = official_test
+    kept = choose_rows(group, official_test, rows, spare_background=False).kept
+    return table.iloc[kept].reset_index(drop=True)
+
+
+def text_dataset(raw: RawData, features: str, rows: int | None) -> Dataset:
+    label, group, names, official_test = _checked_parts(raw)
+    texts = _texts(raw)
     chosen = choose_rows(group, official_test, rows, spare_background=features != "hashed")
     X, content, description = featurise(
         features, texts.iloc[chosen.kept], texts.iloc[chosen.background]
@@ -58,6 +67,14 @@ def listing(names: Iterable[object], most: int = 20) -> str:
     shown = [str(name) for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def _texts(raw: RawData) -> pd.Series:
+    if isinstance(raw.features, pd.DataFrame):
+        raise InputError("Under @dataset(text=True), features must be one series of strings.")
+    texts = pd.Series(raw.features).astype("str").fillna("")
+    TEXT_LENGTH.check(int(texts.str.len().max()))
+    return texts
 
 
 def _checked_parts(raw: RawData) -> tuple[Ints, Ints, tuple[str, ...], Bools | None]:
@@ -75,12 +92,12 @@ def _checked_parts(raw: RawData) -> tuple[Ints, Ints, tuple[str, ...], Bools | N
 
 def _label_codes(values: Any) -> Ints:
     label = pd.Series(values)
-    known = label.dropna()
-    if len(others := known[~known.isin([0, 1, False, True])].unique()):
+    positive, negative = (label.eq(value).to_numpy(bool, na_value=False) for value in (1, 0))
+    if len(others := label[~positive & ~negative].dropna().unique()):
         raise InputError(f"Labels must be booleans, 0, 1 or missing, not {listing(others, 5)}.")
-    if known.nunique() < 2:
+    if not (positive.any() and negative.any()):
         raise InputError("The label needs both positive and negative rows.")
-    return np.asarray(label.astype("float64").fillna(UNLABELED), dtype=np.int64)
+    return np.where(positive | negative, positive, UNLABELED).astype(np.int64)
 
 
 def _group_codes(values: Any) -> tuple[Ints, tuple[str, ...]]:
@@ -104,6 +121,10 @@ def _column_names(part: object) -> list[Any]:
 
 
 def _feature(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "M" or pd.api.types.infer_dtype(column) in ("date", "datetime"):
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds() / 86_400
     if not pd.api.types.is_numeric_dtype(column):
         present = column.astype("category").cat.remove_unused_categories()
         named = present.cat.rename_categories(str)
@@ -166,5 +187,11 @@ def _finish(
 ) -> Dataset:
     test = "" if official_test is None else official_test
     digest = digest_of(content, label, group, json.dumps(names), test)
+    if (n_labeled := np.count_nonzero(label != UNLABELED)) < len(label):
+        tested = (
+            f"Only the {n_labeled:,} of {len(label):,} rows that have a label can be test rows, so "
+            "the scores hold for the others only if labels are missing at random."
+        )
+        card = {**card, "Tested on": tested}
     card = {**card, "Counts": _describe_counts(label, group, names), "Digest": digest}
     return Dataset(features, label, group, names, digest, card, official_test)

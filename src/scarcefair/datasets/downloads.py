@@ -1,19 +1,16 @@
 """The two ways in which bytes arrive, each with a bounded wait. Failures are `OSError`s."""
 
+import os
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 from urllib.parse import urlsplit
 
-T = TypeVar("T")
+from scarcefair.redaction import redact
 
-FIRST_BYTES_SECONDS = 5.0
+CONNECT_SECONDS = 5.0
 STALL_SECONDS = 15.0
 SLOWEST_BYTES_PER_SECOND = 10_000
 MAX_BYTES = 4 * 2**30
@@ -24,50 +21,31 @@ _silent_until: dict[str, float] = {}
 """Hosts that did not answer, so that the next file does not wait for them too."""
 
 
-def in_background(call: Callable[[], T]) -> Future[T]:
-    """Start `call` on a thread that can be abandoned: unlike a pool's, it does not delay exit."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
 def download(url: str, target: Path) -> None:
-    import pooch
     import requests
+    from urllib3.exceptions import HTTPError
 
-    host = urlsplit(url).netloc.rpartition("@")[2]
+    host = urlsplit(redact(url)).netloc
     if time.monotonic() < _silent_until.get(host, 0):
         raise OSError(f"{host} did not answer a moment ago")
-    downloader = pooch.HTTPDownloader(timeout=STALL_SECONDS, chunk_size=2**14)
     try:
-        with target.open("wb") as file:  # closing it stops an abandoned transfer at its next write
-            _watch(in_background(lambda: downloader(url, file, None)), file.tell)
-    except requests.HTTPError as error:
-        raise OSError(f"{host} answered {error.response.status_code}") from error
-    except (TimeoutError, requests.ConnectionError, requests.Timeout) as error:
+        with (
+            requests.get(url, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS)) as answer,
+            target.open("wb") as file,
+        ):
+            if not answer.ok:
+                raise OSError(f"{host} answered {answer.status_code}")
+            deadline = time.monotonic() + STALL_SECONDS
+            # `read1` returns whatever has come, so a trickle cannot hold up the check of the pace.
+            while block := answer.raw.read1(2**20, decode_content=True):
+                deadline += file.write(block) / SLOWEST_BYTES_PER_SECOND
+                if time.monotonic() > deadline:
+                    raise requests.Timeout
+                if file.tell() > MAX_BYTES:
+                    raise OSError(f"{host} sent more than {MAX_BYTES:,} bytes")
+    except (requests.RequestException, HTTPError) as error:  # their own words hold the address
         _silent_until[host] = time.monotonic() + RETRY_HOST_SECONDS
-        raise OSError(f"{host} is unreachable or too slow") from error
-
-
-def _watch(transfer: Future[None], n_received: Callable[[], int]) -> None:
-    """Wait for as long as bytes keep buying time. A socket's timeout lets a trickle run forever."""
-    deadline, seen = time.monotonic() + FIRST_BYTES_SECONDS, 0
-    while wait([transfer], timeout=0.05).not_done:
-        now, received = time.monotonic(), n_received()
-        deadline = min(deadline + (received - seen) / SLOWEST_BYTES_PER_SECOND, now + STALL_SECONDS)
-        seen = received
-        if now > deadline:
-            raise TimeoutError
-        if received > MAX_BYTES:
-            raise OSError(f"the server sent more than {MAX_BYTES:,} bytes")
-    transfer.result()
+        raise OSError(f"{host} is unreachable or too slow ({type(error).__name__})") from None
 
 
 def download_wheel(requirement: str, sha256: str, target: Path) -> None:
@@ -81,8 +59,11 @@ def download_wheel(requirement: str, sha256: str, target: Path) -> None:
             *("--only-binary=:all:", "--ignore-requires-python", "--require-hashes", "--retries=1"),
             *("--disable-pip-version-check", "--requirement", str(requirements), "--dest", folder),
         ]
+        settings = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0"}  # that guard is against installing
         try:
-            pip = subprocess.run(command, capture_output=True, text=True, timeout=PIP_SECONDS)
+            pip = subprocess.run(
+                command, env=settings, capture_output=True, errors="replace", timeout=PIP_SECONDS
+            )
         except subprocess.TimeoutExpired as error:
             raise OSError(f"pip did not finish in {PIP_SECONDS} seconds") from error
         if pip.returncode:

@@ -24,6 +24,12 @@ GROUPS = Limit(100, "groups", "Merge small groups, or cut a number such as age i
 TEXT_LENGTH = Limit(1_000_000, "characters in one text", "Shorten the longest texts.")
 
 
+def room_for(file_size: int) -> Limit:
+    """Limit what a file may grow to in memory, so that a small one cannot fill it."""
+    unit = "bytes once read, far more than its file holds"
+    return Limit(max(2**26, 250 * file_size), unit, "If that is right, save it as plain CSV.")
+
+
 def check_shape(n_rows: int, n_columns: int) -> None:
     ROWS.check(n_rows)
     COLUMNS.check(n_columns)

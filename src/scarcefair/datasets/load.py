@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from scarcefair.datasets.assemble import table_dataset, text_dataset
+from scarcefair.datasets.assemble import table_dataset, text_dataset, text_table
 from scarcefair.datasets.cache import (
     Arrays,
     cache_dir,
@@ -23,8 +24,9 @@ from scarcefair.datasets.dataset import Dataset
 from scarcefair.datasets.sources import RemoteFile, Sources
 from scarcefair.datasets.tables.loader import read_table
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.datasets.text.features import recipe
+from scarcefair.datasets.text.featurisers import recipe
 from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
+from scarcefair.redaction import redact
 from scarcefair.registry import DATASETS, Plugin
 from scarcefair.spec import Settings, Spec
 
@@ -40,25 +42,25 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
         If no source can supply a file, the features need a package that is not installed, or a
         loader that is not built in fails.
     """
-    spec = Spec.parse(spec) if isinstance(spec, str) else spec
-    sources = sources or Sources()
-    plugin = DATASETS.find(spec.name)
-    loader = _loader(plugin)
-    settings = spec.resolve(_defaults(loader))
-    for option, value in settings.items():
-        if isinstance(value, list):
-            raise InputError(f"The option {option!r} of {spec.name} takes one value, not a list.")
+    plugin, loader, settings = _resolve(spec)
     if isinstance(loader, TableSource):
-        return load_table(TableSource.checked({**loader.model_dump(), **settings}), sources)
-    if not (loader.text and plugin.origin == "built-in"):
+        return load_table(loader, sources)
+
+    def build() -> Dataset:
         with _blaming(plugin):
-            return _build(loader, settings, sources)
+            raw = _raw_data(plugin, loader, settings, sources)
+            if loader.text:
+                return text_dataset(raw, settings["features"], settings["rows"])
+            return table_dataset(raw)
+
+    if not (loader.text and plugin.origin == "built-in"):
+        return build()
     # A built-in reads pinned files only, so its code and options decide it. That spares a rerun
     # from parsing the corpus again merely to find its cached features.
     code = sorted(file_sha256(path) for path in Path(__file__).parent.rglob("*.py"))
     arrays = remembered(
-        cache_dir() / "datasets" / f"{spec.name}-{digest_of(repr(settings))[:16]}.npz",
-        lambda: _to_arrays(_build(loader, settings, sources)),
+        cache_dir() / "datasets" / f"{plugin.name}-{digest_of(repr(settings))[:16]}.npz",
+        lambda: _to_arrays(build()),
         stamp=digest_of(*code, recipe(settings["features"])),
     )
     return _from_arrays(arrays)
@@ -66,8 +68,23 @@ def load_dataset(spec: Spec | str, sources: Sources | None = None) -> Dataset:
 
 def load_table(table: TableSource, sources: Sources | None = None) -> Dataset:
     """Load a user's file or an OpenML dataset. Its card says how it was read."""
-    raw = read_table(table, sources or Sources())
+    raw = read_table(table, sources).raw_data()
     return text_dataset(raw, table.features, table.rows) if table.text else table_dataset(raw)
+
+
+def load_texts(spec: Spec | str, sources: Sources | None = None) -> pd.DataFrame:
+    """Load a text dataset, such as `edos(group=religion)`, with its texts as they were written.
+
+    The rows are those of `load_dataset` with hashed features. The columns are `text`, `label`
+    (1, 0 or NaN), `group` and, if the publisher has a split, `official_test`.
+    """
+    plugin, loader, settings = _resolve(spec)
+    if not loader.text:
+        raise InputError(f"{plugin.name} is not a text dataset. Use load_dataset.")
+    if isinstance(loader, TableSource):
+        return text_table(read_table(loader, sources).raw_data(), loader.rows)
+    with _blaming(plugin):
+        return text_table(_raw_data(plugin, loader, settings, sources), settings["rows"])
 
 
 def dataset_defaults(name: str) -> Settings:
@@ -78,6 +95,19 @@ def dataset_defaults(name: str) -> Settings:
 def dataset_summary(name: str) -> str:
     """Return a dataset's one-line description, without loading any data."""
     return _loader(DATASETS.find(name)).summary
+
+
+def _resolve(spec: Spec | str) -> tuple[Plugin, Loader | TableSource, Settings]:
+    spec = Spec.parse(spec) if isinstance(spec, str) else spec
+    plugin = DATASETS.find(spec.name)
+    loader = _loader(plugin)
+    settings = spec.resolve(_defaults(loader))
+    for option, value in settings.items():
+        if isinstance(value, list):
+            raise InputError(f"The option {option!r} of {spec.name} takes one value, not a list.")
+    if isinstance(loader, TableSource):
+        loader = TableSource.checked({**loader.model_dump(), **settings})
+    return plugin, loader, settings
 
 
 def _defaults(loader: Loader | TableSource) -> Settings:
@@ -106,26 +136,27 @@ def _blaming(plugin: Plugin) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if plugin.origin == "built-in" or isinstance(error, ScarcefairError):
             raise
-        message = f"The loader {plugin.name} failed. {plugin.explain(error)}"
+        # The first line is stored with results, and the error may quote a row or a path.
+        message = f"The loader {plugin.name} failed.\n{plugin.explain(error)}"
         raise DatasetUnavailableError(message) from error
 
 
-def _build(loader: Loader, settings: Settings, sources: Sources) -> Dataset:
+def _raw_data(
+    plugin: Plugin, loader: Loader, settings: Settings, sources: Sources | None
+) -> RawData:
     fetched = []
 
     def fetch(file: RemoteFile) -> Path:
-        fetched.append(f"{file.address} ({file.checksum})")
-        return sources.fetch(file)
+        address = file.url if plugin.origin == "built-in" else redact(file.url)
+        fetched.append(f"{address} ({file.checksum})")
+        return (sources or Sources()).fetch(file)
 
     own = {k: v for k, v in settings.items() if not (loader.text and k in TEXT_DEFAULTS)}
     raw = loader.function(fetch, **own)
     if not isinstance(raw, RawData):
         raise InputError(f"{loader.function.__name__} must return RawData(features, label, group).")
     heading = {"Summary": loader.summary, "Source": "\n".join(fetched)}
-    raw = replace(raw, card={k: v for k, v in {**heading, **raw.card}.items() if v})
-    if loader.text:
-        return text_dataset(raw, settings["features"], settings["rows"])
-    return table_dataset(raw)
+    return replace(raw, card={k: v for k, v in {**heading, **raw.card}.items() if v})
 
 
 def _to_arrays(data: Dataset) -> Arrays:

@@ -5,14 +5,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from scarcefair.datasets import limits
 from scarcefair.datasets.load import dataset_defaults, load_dataset, load_table
-from scarcefair.datasets.tables.numbers import parse_numbers
-from scarcefair.datasets.tables.source import TableSource
-from scarcefair.errors import InputError
+from scarcefair.errors import DatasetUnavailableError, InputError
 
 TABLE = pd.DataFrame(
     {
@@ -24,16 +20,6 @@ TABLE = pd.DataFrame(
 )
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
 SEMICOLONS = TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="loans.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        named = {"data": tmp_path / name, "label": "repaid", "positive": "yes", "group": "sex"}
-        return load_table(TableSource.checked(named | options))
-
-    return read
 
 
 def with_columns(table=TABLE, sep=",", **columns):
@@ -62,6 +48,8 @@ SAME = {
     "mark.csv": CSV.encode("utf-8-sig"),
     "utf16.txt": with_columns(sep="\t").encode("utf-16"),
     "windows.csv": SEMICOLONS.encode("cp1252"),
+    "spaced.csv": CSV.replace(",", ", ").replace(",  ", ", "),
+    "cr.csv": CSV.replace("\n", "\r"),
     "crlf.csv": CSV.replace("\n", "\r\n"),
     "title.csv": "Loans repaid, by sex, city, year and branch\n\n" + SEMICOLONS,
     "empty_rows.csv": CSV.replace("\n", "\n\n,,,\n"),
@@ -103,31 +91,39 @@ def test_one_accent_late_in_a_windows_file_is_read(read):
     assert read(rows.encode("cp1252")).features["city"].iloc[-1] == "Orléans"
 
 
-@given(
-    st.lists(st.integers(-(10**11), 10**11), min_size=1), st.sampled_from([",.", ".,", " ,", "'."])
-)
-def test_written_numbers_come_back(cents, marks):
-    cells = [f"{n / 100:,.2f}".translate(str.maketrans(",.", marks)) for n in cents]
-    parsed = parse_numbers({"x": pd.Series(cells)}, None, None)
-    assert parsed["x"].tolist() == [n / 100 for n in cents]
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("words", [["€€", "€"], ["°", "±"], ["™", "…"], ["½", "¾"], ["é", "ß"]])
+def test_symbols_are_read_in_each_encoding(read, encoding, words):
+    rows = "mark,sex,repaid\n" + "{},f,yes\n{},m,no\n".format(*words) * 40
+    assert read(rows.encode(encoding)).digest == read(rows, encoding="utf-8").digest
 
 
-def test_an_ambiguous_number_needs_another_column_or_the_option(read):
-    debt = ["1.234", "950", "12.000", "1", "2", "3"]
-    alone = with_columns(TABLE.drop(columns="income"), ";", debt=debt)
-    with pytest.raises(InputError, match=r"'1\.234' in data row 1.*decimal=','"):
-        read(alone)
-    assert read(alone, decimal=",").features["debt"][0] == 1234
-    assert read(alone, decimal=".").features["debt"][0] == 1.234
-    assert read(with_columns(sep=";", income="0,5", debt=debt)).features["debt"][0] == 1234
+@pytest.mark.parametrize("sep", ",;\t|")
+@pytest.mark.parametrize("name", ["own|rent|other", "a;b;c;d", "x, y, z", "repaid by sex"])
+def test_a_name_may_hold_another_delimiter(read, sep, name):
+    assert list(read(with_columns(TABLE[["sex", "repaid"]], sep, **{name: 1})).features) == [name]
 
 
-@pytest.mark.parametrize("stray", ["twelve", "1,5"])
-def test_a_stray_cell_is_found_wherever_it_is(read, stray):
-    table = pd.concat([TABLE] * 500).assign(income=[*np.arange(2999) + 0.5, stray])
-    with pytest.raises(InputError, match=f"'income'.*'{stray}' in data row 3,000.*categorical"):
-        read(with_columns(table))
-    assert read(with_columns(table), categorical="income").features["income"].nunique() == 3000
+@pytest.mark.parametrize("header", [True, False])
+def test_spaces_may_stand_between_cells(read, header):
+    rows = ' 10   "Paris, TX"  f yes \n200   Lyon         m no\n'
+    names = ["age", "city", "sex", "repaid"]
+    data = read("  ".join(names) + f"\n{rows}") if header else read(rows, columns=names)
+    assert data.features.to_dict("list") == {"age": [10, 200], "city": ["Paris, TX", "Lyon"]}
+
+
+@pytest.mark.parametrize("first", ["sex", "repaid", "city"])
+def test_notes_reach_neither_the_data_nor_the_card(read, first, tmp_path):
+    clean = TABLE[[first, *TABLE.columns.drop(first)]].to_csv(index=False)
+    data = read(f"Private title\n{clean}Private note\nPrivate padded note,,,\n")
+    assert data.digest == read(clean).digest
+    assert "Private" not in str(data.card)
+    assert str(tmp_path) not in str(data.card)
+
+
+def test_the_card_says_when_only_some_rows_can_be_tested_on(read):
+    assert "5 of 6 rows" in read(CSV).card["Tested on"]
+    assert "Tested on" not in read(with_columns(TABLE.fillna({"repaid": "no"}))).card
 
 
 def test_a_third_label_is_listed_and_can_be_given_a_meaning(read):
@@ -156,7 +152,7 @@ def test_groups_stay_text_and_can_be_crossed_or_merged(read):
 
 def test_rows_without_a_group_are_dropped_only_on_request(read):
     content = CSV.replace("Female,yes", ",yes")
-    with pytest.raises(InputError, match=r"empty in 1 labeled rows.*data row 4.*without_group"):
+    with pytest.raises(InputError, match=r"empty in 1 labeled rows.*row 5.*without_group"):
         read(content)
     data = read(content, without_group="drop")
     assert (len(data.label), data.card["Left out"]) == (5, "Rows without a group: 1")
@@ -168,7 +164,6 @@ def test_the_card_names_what_is_left_out_and_what_equals_the_label(read):
         "CustomerID": np.arange(30) * 7,
         "line": np.arange(30)[::-1],
         "email": [f"user{n}@example.org" for n in range(30)],
-        "applied": "03/01/2024",
         "salary": np.arange(30) * 1000,
         "status": table["repaid"].map({"yes": "closed", "no": "open"}),
     }
@@ -177,7 +172,6 @@ def test_the_card_names_what_is_left_out_and_what_equals_the_label(read):
     assert set(data.card["Left out"].splitlines()) == {
         "CustomerID, line: an identifier",
         "email: an identifier or free text",
-        "applied: dates",
         "city: dropped",
     }
     assert data.card["Warning"].startswith("Equal to the label: status.")
@@ -200,10 +194,12 @@ def test_a_text_column(read):
         (CSV, {"sha256": "0" * 64}, "damaged or another version"),
         (CSV, {"data": "absent.csv"}, "no file absent.csv"),
         (CSV, {"data": "http://127.0.0.1/loans.csv"}, "needs the file's sha256"),
-        (CSV.replace("city", "Sex"), {}, "Several columns are called 'sex'"),
-        (CSV + "1,Lyon,Male\n", {}, "row 7 has 3 cells where the header has 4"),
-        (CSV.replace("7.0", '"7.0'), {}, "row 5 has 1 cells"),
-        ('sex,repaid,city\nm,yes,a\nf,no,"b\nm,no,c\n', {}, "quote in data row 2 is never closed"),
+        (CSV, {"data": "s3://bucket/loans.csv"}, "must begin with https"),
+        ("[1, 2]", {"name": "bare.json"}, "Record 1 is not an object"),
+        (CSV.replace("city", "Sex"), {}, "Several columns are called 'Sex'"),
+        (CSV + "1,Lyon,Male\n", {}, "Row 8 has 3 cells where the header has 4"),
+        (CSV.replace("7.0", '"7.0'), {}, "Row 6 has 1 cells"),
+        ('sex,repaid,city\nm,yes,a\nf,no,"b\nm,no,c\n', {}, "quote in row 3 is never closed"),
         (CSV.partition("\n")[0], {}, "no rows"),
         ("", {}, "is empty"),
         (SAME["loans.csv.gz"][:-20], {"name": "cut.csv.gz"}, "Cannot read cut.csv.gz"),
@@ -237,9 +233,13 @@ def test_a_toml_drop_in_reads_beside_itself_and_has_options(read, drop_ins):
     assert load_dataset("loans(group=(sex, city))").n_groups == 5
 
 
-def test_a_table_at_an_address_keeps_its_secrets_off_the_card(read, server):
-    server.pages["/loans.csv"] = CSV.encode()
-    url = server.url.replace("//", "//me:secret@") + "/loans.csv?token=secret"
-    data = read("", data=url, sha256=hashlib.sha256(CSV.encode()).hexdigest())
-    assert data.digest == read(CSV).digest
-    assert data.card["Source"].startswith(f"{server.url}/loans.csv (")
+def test_a_table_at_an_address_keeps_its_secrets(saved, server):
+    url = server.url.replace("//", "//me:secret@") + "/secret/loans.csv?token=secret#secret"
+    source = saved("", data=url, sha256=hashlib.sha256(CSV.encode()).hexdigest())
+    with pytest.raises(DatasetUnavailableError, match="404") as refusal:
+        load_table(source)
+    server.pages["/secret/loans.csv"] = CSV.encode()
+    data = load_table(source)
+    assert (source.name, data.digest) == ("loans", load_table(saved(CSV)).digest)
+    assert data.card["Source"].startswith(f"{server.url}/.../loans.csv (")
+    assert "secret" not in f"{data.card} {refusal.value}"

@@ -1,7 +1,9 @@
 from itertools import chain
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +11,7 @@ from scarcefair.datasets.assemble import text_dataset
 from scarcefair.datasets.cache import cache_dir
 from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.text import encoder
+from scarcefair.errors import DatasetUnavailableError, InputError
 
 TEXTS = ["You are a fool.", "", "Thanks for the edit! " * 60, "You are a fool.", "Zürich 😉"]
 
@@ -45,7 +48,10 @@ def test_encoding_resumes_after_an_interruption(monkeypatch):
     pytest.importorskip("tqdm")
     monkeypatch.setattr(encoder, "TEXTS_PER_CHECKPOINT", 2)
     monkeypatch.setattr(encoder.Encoder, "_encode_chunk", encode_chunk)
-    model, texts = encoder.Encoder("a/b", "1", "a/b at 1"), ["ccc", "a", "bb", "a"]
+    model, texts = (
+        encoder.Encoder("a/b", "1", "a/b at 1", "mean", "float32"),
+        ["ccc", "a", "bb", "a"],
+    )
     with pytest.raises(KeyboardInterrupt):
         model.encode(texts)
     assert model.encode(texts).tolist() == [[3], [1], [2], [1]]
@@ -61,6 +67,58 @@ def test_a_folder_is_known_by_its_weights_and_not_its_path(tmp_path):
         (tmp_path / name / "model.safetensors").write_text(weights)
         recipes.append(encoder.find_encoder(str(tmp_path / name)).recipe)
     assert recipes[0] == recipes[1] != recipes[2]
+
+
+def test_the_precision_is_part_of_the_recipe(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text("{}")
+    exact = encoder.find_encoder(str(tmp_path))
+    monkeypatch.setenv("SCARCEFAIR_ENCODER_PRECISION", "bfloat16")
+    assert exact.precision == "float32"
+    assert encoder.find_encoder(str(tmp_path)).recipe == f"{exact.recipe} Computed in bfloat16."
+
+
+def test_a_sentence_models_folder_needs_its_pooling(tmp_path):
+    for name in ("config.json", "modules.json"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match="lacks its 1_Pooling"):
+        encoder.find_encoder(str(tmp_path))
+
+
+@pytest.fixture
+def half_cached(tmp_path, monkeypatch):
+    """The hub's cache, holding only the configuration of the model a/b."""
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    revision, model = "c" * 40, tmp_path / "models--a--b"
+    for name, text in {"refs/main": revision, f"snapshots/{revision}/config.json": "{}"}.items():
+        (model / name).parent.mkdir(parents=True)
+        (model / name).write_text(text)
+    return model / ".no_exist" / revision / encoder.POOLING_FILE
+
+
+def test_offline_the_pooling_is_never_guessed(half_cached):
+    with pytest.raises(DatasetUnavailableError, match="Cannot get the model b"):
+        encoder.find_encoder("a/b")
+    half_cached.parent.mkdir(parents=True)
+    half_cached.touch()  # the hub's client has seen that there is no such file
+    assert encoder.find_encoder("a/b").pooling == "first token"
+
+
+def test_a_mirrors_404_means_that_there_is_no_pooling(half_cached, monkeypatch):
+    error = FileNotFoundError()
+    error.__cause__ = requests.HTTPError(response=Mock(status_code=404))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=error))
+    assert encoder.find_encoder("a/b").pooling == "first token"
+
+
+def test_an_error_of_the_hubs_client_becomes_one_of_ours(half_cached, monkeypatch):
+    class ProxyError(Exception):
+        pass
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=ProxyError("407")))
+    with pytest.raises(DatasetUnavailableError, match=r"model d.\n407"):
+        encoder.find_encoder("c/d")
 
 
 @pytest.mark.encoder

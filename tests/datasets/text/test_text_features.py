@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -11,10 +12,11 @@ from sklearn.linear_model import LogisticRegression
 
 from scarcefair.datasets.assemble import text_dataset
 from scarcefair.datasets.contract import RawData
-from scarcefair.datasets.text import words
-from scarcefair.datasets.text.features import featurise
+from scarcefair.datasets.text import featurisers
+from scarcefair.datasets.text.featurisers import featurise
 from scarcefair.datasets.text.rows import choose_rows
 from scarcefair.errors import DatasetUnavailableError, InputError
+from scarcefair.words import hash_words
 
 needs_gensim = pytest.mark.skipif(not find_spec("gensim"), reason="needs the text extra")
 FITTED = ["projection", pytest.param("doc2vec", marks=needs_gensim)]
@@ -29,18 +31,49 @@ def corpus(n_rows=1000):
     return RawData(texts, label, rng.integers(2, size=n_rows))
 
 
-def test_hashed_rows_mark_the_words_that_occur():
-    X = words.hashed(["Cat cat dog", "dog, CAT!", "bird", ""])
-    assert (X.shape, X.dtype, X.format) == ((4, 2**18), np.float32, "csr")
-    expected = [[1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]
-    np.testing.assert_allclose((X @ X.T).toarray(), expected, atol=1e-6)
+def summary(kind):
+    """Reduce some texts' features to numbers that rounding and the signs of axes leave alone."""
+    texts = corpus(300).features + pd.Series([" A", " Éé_1", ", it's"] * 100)
+    X = featurise(kind, texts[:4], texts[4:])[0]
+    if kind == "hashed":
+        return [X.indices.sum() / 1e6, X.sum()]
+    return [np.linalg.norm(X), *(X[1:] @ X[0])]
+
+
+GOLDEN = {
+    ("hashed", 1): [14.0895, 20.7703],
+    ("projection", 1): [8.026, 6.428, 4.986, -5.789],
+    ("doc2vec", 1): [7.484, 11.264, 10.472, -15.049],
+    ("encoder", 1): [8.173, 9.944, 9.537, -10.969],
+}
+
+
+@pytest.mark.parametrize(
+    "kind", ["hashed", *FITTED, pytest.param("minilm", marks=pytest.mark.encoder)]
+)
+def test_features_change_only_with_their_revision(kind):
+    name = "encoder" if kind == "minilm" else kind
+    found, key = summary(kind), (name, featurisers.REVISIONS[name])
+    assert found == pytest.approx(GOLDEN.get(key, []), abs=0.01), (
+        f"The features changed: raise REVISIONS[{name!r}] in datasets/text/featurisers.py, and "
+        f"put {np.float64(found).round(4).tolist()} in GOLDEN under the new revision."
+    )
+
+
+def test_a_new_revision_changes_the_digest_and_passes_over_the_cache(monkeypatch):
+    before = text_dataset(corpus(50), "hashed", None)
+    monkeypatch.setattr(featurisers, "hash_words", lambda texts: 2 * hash_words(texts))
+    monkeypatch.setitem(featurisers.REVISIONS, "hashed", 2)
+    after = text_dataset(corpus(50), "hashed", None)
+    assert after.digest != before.digest
+    assert (after.features != 2 * before.features).nnz == 0
 
 
 def test_features_are_cached_by_content(monkeypatch):
     texts = pd.Series(["xx", "ab", "cd"])
     _, digest, _ = featurise("hashed", texts[1:], texts[:0])
     assert featurise("hashed", pd.Series(["abc", "d"]), texts[:0])[1] != digest
-    monkeypatch.delattr(words, "hashed")
+    monkeypatch.delattr(featurisers, "hash_words")
     assert featurise("hashed", pd.Series(["ab", "cd"]), texts[:0])[1] == digest
 
 
@@ -64,12 +97,14 @@ def test_a_texts_features_depend_on_no_other_kept_text(kind):
 @pytest.mark.encoder
 def test_doc2vec_repeats_across_processes():
     code = (
-        "from scarcefair.datasets.text.words import fit_doc2vec\n"
+        "from scarcefair.datasets.text.fitted import fit_doc2vec\n"
         "texts = [' '.join(a + b for a in 'bcdfgh'[n % 5:] for b in 'aeiou') for n in range(30)]\n"
         "print(fit_doc2vec(texts)(texts[:2]).tolist())"
     )
     first, second = (
-        subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": seed})
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
         for seed in "12"
     )
     assert first == second

@@ -4,6 +4,7 @@ import pandas as pd
 
 from scarcefair.datasets.builtin._shared import RESPONSIBLY, UCI
 from scarcefair.datasets.contract import Fetch, RawData, RemoteFile, choose, dataset, two_groups
+from scarcefair.errors import InputError
 
 FILE = RemoteFile(
     f"{UCI}/statlog/german/german.data",
@@ -21,8 +22,10 @@ CARD = {
     "Licence": "CC BY 4.0.",
     "Filters": "None.",
     "Caveats": (
-        "Only 37 applicants are not foreign workers, so gaps for that grouping, which is Donini et "
-        "al.'s, are mostly noise. Groups follow the publisher's code table, which is disputed."
+        "Only 37 applicants are foreign workers, so gaps for that grouping, which is Donini et "
+        "al.'s, are mostly noise. The publisher's code table is wrong, and groups follow "
+        "Grömping's (2019). By it the file does not give sex: the code that is often read as "
+        "female stands for women who are not single together with men who are."
     ),
 }
 
@@ -30,11 +33,16 @@ CARD = {
 @dataset
 def german(fetch: Fetch, *, label: str = "good", group: str = "foreign_worker") -> RawData:
     """German loan applicants: a good credit risk."""
+    if group == "sex":
+        raise InputError(
+            "German credit does not give sex (Grömping 2019). The split that is often called so is "
+            "group=personal_status."
+        )
     table = pd.read_csv(fetch(FILE), sep=" ", names=COLUMNS)
-    is_domestic = table["foreign_worker"] == "A202"
+    is_foreign, is_a92 = table["foreign_worker"] == "A202", table["personal_status"] == "A92"
     groups = {
-        "foreign_worker": two_groups(is_domestic, "not foreign", "foreign worker"),
-        "sex": two_groups(table["personal_status"].isin(["A92", "A95"]), "female", "male"),
+        "foreign_worker": two_groups(is_foreign, "foreign worker", "not foreign"),
+        "personal_status": two_groups(is_a92, "non-single woman or single man"),
         "age": two_groups(table["age"] <= 25, "25 or under", "over 25"),
     }
     positive = table["credit"] == choose("label", label, {"good": 1, "bad": 2})

@@ -2,16 +2,16 @@
 
 import csv
 import io
+import re
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from scarcefair.datasets.limits import check_shape
+from scarcefair.datasets.limits import COLUMNS, Limit, check_shape
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.datasets.tables.values import fold
 from scarcefair.errors import InputError
@@ -19,97 +19,88 @@ from scarcefair.errors import InputError
 HEADER_WITHIN = 50
 """How many rows of titles and notes may stand above the header."""
 
-DELIMITERS = "\t;|,"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
-"""What spreadsheets write. Detection among all code pages often misreads Windows-1252."""
-
-
-def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """Return text as UTF-8 without a byte-order mark, and the encoding that it came in."""
-    if encoding is None:
-        matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS)
-        # Symbols such as ≥ can score better as Windows-1252, but no file is UTF-8 by accident.
-        best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if best is None:
-            raise InputError(
-                "The file is not text in UTF-8, UTF-16 or Windows-1252. If it is text, "
-                "name its encoding with an option such as encoding='shift_jis'."
-            )
-        encoding = best.encoding
-    try:
-        return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"The option encoding={encoding!r} does not fit: {error}.") from error
-
 
 def header_score(cells: Sequence[object], source: TableSource) -> tuple[int, int]:
     """Rank a row as the header: by the columns that the user named, and then by its width."""
-    words = {fold(cell) for cell in cells} - {""}
+    words = {fold(cell) for cell in cells[: COLUMNS.most] if cell is not None} - {""}
     return len(words & {fold(name) for name in source.named_columns}), len(words)
 
 
-def read_delimited(content: bytes, source: TableSource) -> tuple[pd.DataFrame, str, list[str]]:
-    """Return the table, its delimiter, and the lines that were skipped as notes."""
+def read_delimited(content: bytes, source: TableSource, room: Limit) -> tuple[pd.DataFrame, str]:
+    """Return the table in some UTF-8 text, and its delimiter."""
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
-    lines = list(islice(text, source.skip_lines + HEADER_WITHIN))
-    candidates = [_first_row(lines, at, source) for at in range(source.skip_lines, len(lines))]
-    if not candidates:
-        raise InputError("The file has no rows.")
-    if source.columns:
-        names, delimiter, n_above = list(source.columns), candidates[0][1], source.skip_lines
-    else:
-        names, delimiter, n_above = max(candidates, key=lambda row: header_score(row[0], source))
+    lines = [text.readline(2**20) for _ in range(source.skip_lines + HEADER_WITHIN)]
+    at, delimiter = _find_header(lines, source)
+    names, end = (source.columns, at) if source.columns else _split(lines, at, delimiter)
     check_shape(0, len(names))
-    start = sum(len(line.encode()) for line in lines[:n_above])
-    table, notes = _read_rows(pa.py_buffer(content)[start:], len(names), delimiter)
-    # The parser lets an open quote in the last column swallow the rest of the file.
-    last = str(table.iloc[-1, -1]) if len(table) else ""
-    if len(last.splitlines()) > 1 and content.endswith(last.rpartition('"')[2].encode() or b"\0"):
-        raise InputError(f"A quote in data row {len(table):,} is never closed.")
-    return table.set_axis(names, axis="columns"), delimiter, notes
+    # Before parsing, since each empty line becomes a whole row.
+    room.check(8 * len(names) * (content.count(b"\n") or content.count(b"\r")))
+    body: bytes | memoryview = memoryview(content)[len("".join(lines[:end]).encode()) :]
+    # The parser knows neither columns aligned by spaces, nor a space before a quote.
+    if delimiter == " ":
+        body = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", body)
+    elif f"{delimiter} " in lines[at]:
+        body = re.sub(b'(?<=%s) +"' % re.escape(delimiter).encode(), b'"', body)
+    table = _read_rows(body, len(names), delimiter, n_above=at + (not source.columns))
+    return table.set_axis(list(names), axis="columns"), delimiter
 
 
-def _first_row(lines: list[str], start: int, source: TableSource) -> tuple[list[str], str, int]:
-    """Split the row that begins at a line, and say with what and at which line it ends."""
-    delimiter = source.delimiter or ","
-    if source.delimiter is None:
-        # One line is sniffed, since titles, decimal commas and prose mislead a count over many.
-        sniffer = csv.Sniffer()
-        sniffer.preferred = list(DELIMITERS)
-        with suppress(csv.Error):
-            delimiter = sniffer.sniff(lines[start][:1000], DELIMITERS).delimiter
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=delimiter != " ")
+def _find_header(lines: list[str], source: TableSource) -> tuple[int, str]:
+    """Choose the line and the delimiter that give the columns which the user named."""
+    starts, scores = range(source.skip_lines, len(lines)), {}
+    for delimiter in source.delimiter or ",;\t| ":
+        rows = {at: _split(lines, at, delimiter)[0] for at in starts}
+        n_alike = Counter(len(row) for row in rows.values() if len(row) > 1)
+        if source.columns:
+            scores[starts[0], delimiter] = (n_alike[len(source.columns)], True, 0, 0)
+            continue
+        for at, row in rows.items():
+            n_named, width = header_score(row, source)
+            # A title, too, may hold the names with spaces between them.
+            scores[at, delimiter] = (n_named, delimiter != " ", n_alike[len(row)], width)
+    return max(scores, key=scores.__getitem__)
+
+
+def _split(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int]:
+    """Return the cells of the row that begins at a line, and the line after that row."""
+    trimmed = (f"{line.strip()}\n" if delimiter == " " else line for line in lines[at:])
+    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
     try:
-        return next(reader), delimiter, start + reader.line_num
+        return next(reader), at + reader.line_num
     except csv.Error:  # a cell too long to be a name
-        return [], delimiter, start + 1
+        return [], at + 1
 
 
-def _read_rows(body: pa.Buffer, width: int, delimiter: str) -> tuple[pd.DataFrame, list[str]]:
-    if not body.size:
-        raise InputError("The file has no rows below its header.")
+def _read_rows(body: bytes | memoryview, width: int, delimiter: str, n_above: int) -> pd.DataFrame:
+    if not (body and width):
+        raise InputError("The file has no rows.")
     notes, misfits = [], []
 
     def judge(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.strip(f"{delimiter} \t"):
-            return "skip"
-        # An unclosed quote also makes one cell, of many lines.
-        if row.actual_columns == 1 and len(row.text.splitlines()) == 1:
-            notes.append(row.text)
+        # An unclosed quote also makes one cell, but of many lines.
+        is_note = row.actual_columns == 1 and len(row.text.splitlines()) <= 1
+        if is_note or not row.text.strip(f"{delimiter} \t"):
+            notes.append(row.number - 1)
             return "skip"
         misfits.append(row)
         return "error"
 
     positions = [str(position) for position in range(width)]
+    strings = dict.fromkeys(positions, pa.large_string())
     batches, n_rows = [], 0
     try:
         reader = arrow_csv.open_csv(
-            body,
+            pa.py_buffer(body),
             arrow_csv.ReadOptions(column_names=positions, block_size=2**23, use_threads=False),
             arrow_csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=judge
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=judge,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
+            arrow_csv.ConvertOptions(
+                column_types=strings, null_values=[""], strings_can_be_null=True
+            ),
         )
         for batch in reader:
             batches.append(batch)
@@ -119,7 +110,15 @@ def _read_rows(body: pa.Buffer, width: int, delimiter: str) -> tuple[pd.DataFram
             raise InputError(f"Cannot read the rows. Is a quote left open? ({error})") from error
         row = misfits[0]
         raise InputError(
-            f"Data row {row.number:,} has {row.actual_columns} cells where the header has {width}: "
-            f"{row.text[:80]!r}. Correct it, or set the option delimiter if {delimiter!r} is wrong."
+            f"Row {n_above + row.number:,} has {row.actual_columns} cells where the header has "
+            f"{width}: {row.text[:80]!r}. Correct it, or set the option delimiter if "
+            f"{delimiter!r} is wrong."
         ) from error
-    return pa.Table.from_batches(batches, reader.schema).to_pandas(), notes
+    table: pd.DataFrame = pa.Table.from_batches(batches, reader.schema).to_pandas()
+    table.index = pd.Index(np.delete(np.arange(n_rows + len(notes)), notes) + n_above + 1)
+    # The parser lets an open quote in the last column swallow the rest of the file.
+    last = str(table.iloc[-1, -1]) if n_rows else ""
+    tail = last.rpartition('"')[2].encode()
+    if len(last.splitlines()) > 1 and tail and body[-len(tail) :] == tail:
+        raise InputError(f"A quote in row {table.index[-1]:,} is never closed.")
+    return table

@@ -4,25 +4,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from scarcefair.datasets.cache import file_sha256
-from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.sources import RemoteFile, Sources
 from scarcefair.datasets.tables.formats import read_cells
+from scarcefair.datasets.tables.labeled import LabeledTable
 from scarcefair.datasets.tables.meaning import interpret
 from scarcefair.datasets.tables.openml_files import fetch_openml
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.datasets.tables.values import fold
 from scarcefair.errors import InputError
+from scarcefair.redaction import redact
 
 
-def read_table(source: TableSource, sources: Sources) -> RawData:
+def read_table(source: TableSource, sources: Sources | None = None) -> LabeledTable:
+    """Read a table's label and groups. Its other columns are typed only when asked for."""
+    sources = sources or Sources()
     card = {"Summary": source.summary} if source.summary else {}
     origin, description = source.data, None
     if source.openml_id is not None:
         path, description = fetch_openml(source.openml_id, sources)
         origin += "" if description else ", from a local copy that OpenML has not vouched for"
     elif source.is_remote:
-        file = RemoteFile(source.data, f"sha256:{source.sha256}")
-        path, origin = sources.fetch(file), file.address
+        path = sources.fetch(RemoteFile(source.data, f"sha256:{source.sha256}"))
+        origin = redact(source.data)
     else:
         path = Path(source.data).expanduser()
         origin = path.name
@@ -38,5 +41,5 @@ def read_table(source: TableSource, sources: Sources) -> RawData:
         spare = {*map(fold, cells.table.columns)} - {*map(fold, source.named_columns)}
         marked = [name for name in description.not_features if fold(name) in spare]
         source = source.model_copy(update={"drop": (*source.drop, *marked)})
-    raw = interpret(cells, source)
-    return replace(raw, card={**card, **raw.card, **source.card})
+    table = interpret(cells, source)
+    return replace(table, card={**card, **table.card, **source.card})

@@ -1,61 +1,36 @@
-"""From a table's cells to its label, groups and features, with an account of every decision."""
+"""From a table's cells to its label and groups, with an account of every decision."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from scarcefair.datasets.assemble import listing
-from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.limits import GROUPS
-from scarcefair.datasets.tables.features import typed_features
-from scarcefair.datasets.tables.formats import Cells
+from scarcefair.datasets.tables.cells import Cells
+from scarcefair.datasets.tables.labeled import LabeledTable
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.datasets.tables.values import as_categories, first_cell, fold
 from scarcefair.errors import InputError, unknown_name
 
 
-def interpret(cells: Cells, source: TableSource) -> RawData:
+def interpret(cells: Cells, source: TableSource) -> LabeledTable:
     table = cells.table
-    label_name, *_ = named = _find_columns(source.named_columns, cells)
-    if len(set(named)) < len(named):
+    if len(set(map(cells.find, source.named_columns))) < len(source.named_columns):
         raise InputError("The label, the group and the text must be different columns.")
-    dropped = _find_columns(source.drop, cells)
-    rename = dict(zip(_find_columns(source.rename, cells), source.rename.values(), strict=True))
+    rename = {cells.find(name): values for name, values in source.rename.items()}
     groups = pd.DataFrame(
-        {n: _groups(table[n], rename.get(n, {})) for n in _find_columns(source.group, cells)}
+        {n: _groups(cells.column(n), rename.get(n, {})) for n in map(cells.find, source.group)}
     )
-    words = as_categories(table[label_name])
-    kept = _rows_with_a_group(groups, words, source)
+    words = as_categories(cells.column(source.label))
+    kept = _rows_of_data(table, groups, words, source)
     if not kept.all():
         table, groups, words = table[kept], groups[kept], words[kept]
     label, meaning = _label(words, source)
     card = {"Read as": cells.how, "Positive label": meaning, "Groups": listing(groups)}
-    left_out = [f"Rows without a group: {(~kept).sum():,}"] if not kept.all() else []
-    others = table.drop(columns=[*named, *dropped])
-    features: pd.DataFrame | pd.Series
-    if source.text:
-        features, reasons = table[named[-1]], dict.fromkeys(others.columns, "not the text")
-    else:
-        categorical = _find_columns(source.categorical, cells)
-        features, reasons = typed_features(others, categorical, source.decimal, cells.usual_decimal)
-    reasons |= dict.fromkeys(dropped, "dropped")
-    for reason in dict.fromkeys(reasons.values()):
-        left_out.append(f"{listing(name for name in reasons if reasons[name] == reason)}: {reason}")
-    if left_out:
-        card["Left out"] = "\n".join(left_out)
-    return RawData(features, label, groups, card)
-
-
-def _find_columns(names: Iterable[str], cells: Cells) -> list[str]:
-    known = {fold(name): name for name in cells.table.columns}
-    for name in names:
-        if fold(name) not in known:
-            raise InputError(
-                f"{unknown_name('column', name, known.values())}\nRead as: {cells.how} If that is "
-                "wrong, see the options delimiter, encoding, sheet and, for no header, columns."
-            )
-    return [known[fold(name)] for name in names]
+    if not kept.all():
+        card["Left out"] = f"Rows without a group: {(~kept).sum():,}"
+    return LabeledTable(source, replace(cells, table=table), label, groups, card)
 
 
 def _groups(column: pd.Series, rename: dict[str, str]) -> pd.Series:
@@ -72,10 +47,18 @@ def _groups(column: pd.Series, rename: dict[str, str]) -> pd.Series:
     return as_categories(groups.map(dict(zip(groups.cat.categories, names.values(), strict=True))))
 
 
-def _rows_with_a_group(groups: pd.DataFrame, label: pd.Series, source: TableSource) -> pd.Series:
-    """Rows with neither a label nor a group are blank, or notes and totals."""
+def _rows_of_data(
+    table: pd.DataFrame, groups: pd.DataFrame, label: pd.Series, source: TableSource
+) -> pd.Series:
+    """Tell data from empty rows, notes and totals."""
     has_group = groups.notna().all(axis="columns")
-    lacking = label[~has_group & label.notna()]
+    # A note fills only the first cell, which may be the group's or the label's.
+    doubtful = table[~has_group | label.isna()]
+    is_note = doubtful.iloc[:, 1:].isna().all(axis="columns").reindex(table.index, fill_value=False)
+    has_group &= ~is_note
+    is_total = groups.iloc[:, 0].isin(["Total", "TOTAL", "Totals", "Grand Total", "Sum"])
+    has_group &= ~(is_total & label.isna())
+    lacking = label[~has_group & ~is_note & label.notna()]
     if len(lacking) and source.without_group == "refuse":
         raise InputError(
             f"The group ({listing(groups)}) is empty in {len(lacking):,} labeled rows, first "

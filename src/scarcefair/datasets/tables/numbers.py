@@ -1,108 +1,107 @@
 """Columns of numbers as people write them: `1,234.5`, `1.234,5`, `$12`, `7 %`, `(3)`."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from scarcefair.datasets.tables.values import first_cell
+from scarcefair.arrays import Floats
+from scarcefair.datasets.tables.values import GAPS, first_cell, glance, strays_error
 from scarcefair.errors import InputError
 
-GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "?", ".", "-", "\u2013")
-"""Gaps in a column of numbers. Anywhere else they are words."""
+MANY_NUMBERS = 20
+"""More distinct numbers than this are a quantity, however often a word stands among them."""
 
-_SAMPLE_SIZE = 1000
-_OTHER = {".": ",", ",": "."}
-_SPACING = "[ '\u00a0\u2009\u202f\u2019]"
-_UNIT = f"{_SPACING}?[$€£¥₹%]{_SPACING}?"
-
-
-def _pattern(decimal: str) -> str:
-    thousands = f"(?:[{_OTHER[decimal]}]|{_SPACING})"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{2,3}})*{thousands}\d{{3}})"
-    return rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
-
-
-class _Spellings:
-    """A column's distinct strings, and the decimal marks under which they are numbers."""
-
-    def __init__(self, column: pd.Series) -> None:
-        self.column = column
-        self.codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        cells = pd.Series(distinct).str.strip()
-        cells = cells[cells.notna() & ~cells.str.lower().isin(GAPS)]
-        cells = cells.str.replace(_UNIT, "", regex=True).str.replace("\u2212", "-")
-        self.cells = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
-        self.fits = {mark: self.cells.str.fullmatch(_pattern(mark)) for mark in _OTHER}
-        self.marks = {mark for mark, fits in self.fits.items() if fits.all()}
-
-    @property
-    def are_words(self) -> bool:
-        counts = np.bincount(self.codes)[self.cells.index]
-        return bool(2 * counts[~(self.fits["."] | self.fits[","])].sum() > counts.sum())
-
-    @property
-    def are_ambiguous(self) -> bool:
-        return len(self.marks) == 2 and bool(self.cells.str.contains("[.,]").any())
-
-    def parse(self, decimal: str | None, usual: str | None) -> pd.Series:
-        """Read with the mark that was given, or the one that fits best, or else the `usual` one."""
-        if not (decimal or usual) and self.are_ambiguous:
-            example = first_cell(self._rows(self.cells.str.contains("[.,]")))
-            raise InputError(
-                f"The column {self.column.name!r} holds {example}, which may have thousands or "
-                "decimals. Settle it with the option decimal=',' or decimal='.'."
-            )
-        mark = decimal or max(_OTHER, key=lambda mark: (self.fits[mark].sum(), mark == usual))
-        if mark not in self.marks:
-            strays = self._rows(~self.fits[mark])
-            raise InputError(
-                f"The column {self.column.name!r} holds numbers with decimal={mark!r}, but also "
-                f"{first_cell(strays)} (such cells: {len(strays):,}). Correct or empty them, or "
-                "name the column in the option categorical or drop."
-            )
-        bare = self.cells.str.replace(f"[{_OTHER[mark]}]|{_SPACING}", "", regex=True)
-        numbers = _cast(bare.str.replace(",", "."), pa.float64())
-        return numbers.reindex(self.codes).set_axis(self.column.index)
-
-    def _rows(self, is_chosen: pd.Series) -> pd.Series:
-        return self.column[np.isin(self.codes, self.cells.index[is_chosen])]
+_UNIT = re.compile(r"(?<![\d.,])[$€£¥₹%]\s?|\s?[$€£¥₹%](?![\d.,])")
+_PATTERNS = {
+    decimal: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?P<thousands>[{other}\s'\u2019])"
+        rf"(?:\d{{2,3}}(?P=thousands))*\d{{3}})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    )
+    for decimal, other in (".,", ",.")
+}
+_GAP_SPELLINGS = pa.array([form for gap in GAPS for form in (gap, gap.upper(), gap.title())])
 
 
 def parse_numbers(
-    columns: Mapping[str, pd.Series], decimal: str | None, usual: str | None
+    columns: Mapping[str, pd.Series], decimal: str | None, has_decimal_points: bool
 ) -> dict[str, pd.Series]:
-    """Parse the columns that are not mostly words. One that shows its mark settles the others'."""
-    parsed, ambiguous, shown = {}, {}, set()
-    for name, column in columns.items():
-        filled = column[column.str.len() > 0]
-        spellings = _Spellings(filled.iloc[:: len(filled) // _SAMPLE_SIZE + 1])
-        if spellings.are_words:
+    """Parse the columns of strings that are not words. Each has a decimal mark of its own.
+
+    Where `1.234` or `1,234` fits either mark, a point is assumed only in a format that usually
+    has one, and only if no other column uses that character the other way.
+    """
+    found = {name: _readings(column, decimal or ".,") for name, column in columns.items()}
+    ambiguous = [columns[name] for name, readings in found.items() if len(readings) == 2]
+    with_commas = [columns[name] for name, readings in found.items() if list(readings) == [","]]
+    for mark in ".," if ambiguous else "":
+        if has_decimal_points and not any(_holds(column, mark) for column in with_commas):
             continue
-        if (plain := _plain_numbers(filled, spellings.marks, decimal)) is not None:
-            parsed[name] = plain.reindex(column.index)
-        elif (spellings := _Spellings(column)).are_ambiguous:
-            ambiguous[name] = spellings
-        elif not spellings.are_words:
-            parsed[name] = spellings.parse(decimal, usual)
-        shown |= spellings.marks if len(spellings.marks) == 1 else set()
-    if shown:
-        usual = shown.pop() if len(shown) == 1 else None
-    return parsed | {name: spellings.parse(decimal, usual) for name, spellings in ambiguous.items()}
+        for column in (column for column in ambiguous if _holds(column, mark)):
+            example = first_cell(column[column.str.contains(rf"\d[{mark}]\d")])
+            raise InputError(
+                f"The column {column.name!r} holds {example}, which may have thousands or "
+                "decimals. Settle it with the option decimal=',' or decimal='.'."
+            )
+    return {
+        name: pd.Series(next(iter(readings.values())), columns[name].index, name=name, copy=False)
+        for name, readings in found.items()
+        if readings
+    }
 
 
-def _plain_numbers(cells: pd.Series, marks: set[str], decimal: str | None) -> pd.Series | None:
-    """Convert without patterns, which is many times faster, if the cells need none."""
-    try:
-        if marks == {"."} and decimal != ",":
-            return _cast(cells, pa.float64())
-        if marks == {","} and decimal != "." and not cells.str.contains(".", regex=False).any():
-            return _cast(cells.str.replace(",", "."), pa.float64())
-        return _cast(cells, pa.int64())
-    except pa.ArrowInvalid:
+def _readings(column: pd.Series, marks: str) -> dict[str, Floats]:
+    """Return the numbers by decimal mark: no entry for words, and two if they are ambiguous."""
+    sample = glance(column)
+    fits = {mark: [_number(cell, mark) is not None for cell in sample] for mark in _PATTERNS}
+    if sample and not any(fits["."] + fits[","]):
+        return {}
+    if plain := _plain_reading(column, [mark for mark in marks if all(fits[mark])]):
+        return plain
+    codes, distinct = pd.factorize(column)
+    cells = [cell.strip() for cell in distinct.tolist()]
+    # The last entry serves the code of an empty cell, -1.
+    is_gap = np.array([*(cell.lower() in GAPS for cell in cells), True])
+    values = {m: np.array([*(_number(cell, m) for cell in cells), None], float) for m in _PATTERNS}
+    is_stray = {mark: np.isnan(values[mark]) & ~is_gap for mark in values}
+    is_word = is_stray["."] & is_stray[","]
+    is_number = ~is_word & ~is_gap
+    are_many = is_number.sum() > max(MANY_NUMBERS, is_word.sum())
+    if is_word.any() and is_word[codes].sum() >= is_number[codes].sum() and not are_many:
+        return {}
+    if readings := {mark: values[mark][codes] for mark in marks if not is_stray[mark].any()}:
+        are_alike = np.array_equal(values["."], values[","], equal_nan=True)
+        return {marks[0]: readings[marks[0]]} if are_alike else readings
+    mark = min(marks, key=lambda mark: is_stray[mark].sum())
+    raise strays_error(f"numbers with decimal={mark!r}", column[is_stray[mark][codes]])
+
+
+def _plain_reading(column: pd.Series, marks: list[str]) -> dict[str, Floats]:
+    """Convert all cells at once, which is many times faster, if they need no pattern."""
+    if marks == ["."] or (marks and not _holds(column, ".")):
+        cells = pa.array(column)
+        cells = pc.replace_substring(cells, ",", ".") if marks == [","] else cells
+        with suppress(pa.ArrowInvalid):
+            return {marks[0]: np.asarray(cells.cast(pa.float64()))}
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(cells, _GAP_SPELLINGS), None, cells)
+        with suppress(pa.ArrowInvalid):
+            return {marks[0]: np.asarray(cells.cast(pa.float64()))}
+    return {}
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    cell = _UNIT.sub("", cell).replace("\u2212", "-")
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = f"-{cell[1:-1]}"
+    if not (match := _PATTERNS[decimal].fullmatch(cell)):
         return None
+    return float(cell.replace(match["thousands"] or " ", "").replace(",", "."))
 
 
-def _cast(cells: pd.Series, kind: pa.DataType) -> pd.Series:
-    return pd.Series(pa.array(cells).cast(kind).to_numpy(), cells.index, dtype="float64")
+def _holds(column: pd.Series, character: str) -> bool:
+    return bool(pc.any(pc.match_substring(pa.array(column), character)).as_py())

@@ -4,16 +4,16 @@ The openml package is asked for the description only. Its own download has no ti
 trusts a truncated cache, so the file goes the way of every other: bounded, hashed and atomic.
 """
 
+import multiprocessing
 import os
-from concurrent.futures import wait
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel, ValidationError
 
 from scarcefair.datasets.cache import cache_dir, digest_of
-from scarcefair.datasets.downloads import in_background
 from scarcefair.datasets.sources import RemoteFile, Sources
 from scarcefair.errors import DatasetUnavailableError
 from scarcefair.files import write_atomically
@@ -57,20 +57,27 @@ def _describe(number: int, server: str) -> Description:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         config.server, config.connection_n_retries = server or config.server, 1
         config.set_root_cache_directory(folder)
+        # The package sets no timeout. Unlike an executor's, this pool's thread does not delay exit.
         try:
-            answer = in_background(lambda: openml.datasets.get_dataset(number, download_data=False))
-            wait([answer], ANSWER_SECONDS)
+            with ThreadPool(1) as pool:
+                asked = pool.apply_async(
+                    openml.datasets.get_dataset, [number], {"download_data": False}
+                )
+                found = asked.get(ANSWER_SECONDS)
+        except multiprocessing.TimeoutError:
+            raise _unavailable(
+                number, f"the server did not answer in {ANSWER_SECONDS:g} seconds"
+            ) from None
+        except openml.exceptions.OpenMLServerException as error:
+            raise _unavailable(number, f"the server says {error.message!r}") from error
+        except Exception as error:  # an HTML page, for one, makes a KeyError
+            reason = (
+                "is unreachable" if isinstance(error, OSError) else "sent no dataset description"
+            )
+            raise _unavailable(number, f"the server {reason}") from error
         finally:
             config.server, config.connection_n_retries, cache = users_own
             config.set_root_cache_directory(cache)
-    if not answer.done():
-        raise _unavailable(number, f"the server did not answer in {ANSWER_SECONDS:g} seconds")
-    if error := answer.exception():
-        if isinstance(error, openml.exceptions.OpenMLServerException):
-            raise _unavailable(number, f"the server says {error.message!r}") from error
-        reason = "is unreachable" if isinstance(error, OSError) else "sent no dataset description"
-        raise _unavailable(number, f"the server {reason}") from error
-    found = answer.result()
     marked = [found.row_id_attribute, *(found.ignore_attribute or [])]
     return Description(
         url=found.url,

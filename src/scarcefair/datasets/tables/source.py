@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from scarcefair.redaction import redact
 from scarcefair.schema import read_toml, validated
 
 
@@ -56,10 +57,11 @@ class TableSource(BaseModel):
     encoding: str | None = None
     delimiter: str | None = Field(None, pattern=r"^[\t -~]$")
     decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
     sheet: Word | None = None
     columns: Words = ()
     """The names for delimited text that has no header."""
-    skip_lines: NonNegativeInt = 0
+    skip_lines: int = Field(0, ge=0, le=100_000)
 
     summary: str = ""
     card: dict[str, str] = {}
@@ -68,6 +70,8 @@ class TableSource(BaseModel):
     def _is_consistent(self) -> Self:
         if self.is_remote and not self.sha256:
             raise ValueError("A web address needs the file's sha256, so that runs can be repeated.")
+        if "://" in self.data and not self.is_remote:
+            raise ValueError("An address must begin with https:// or http://.")
         if self.data.startswith("openml:") and self.openml_id is None:
             raise ValueError("Give an OpenML dataset by its number, as in openml:31.")
         if self.text is None and (self.features, self.rows) != ("hashed", None):
@@ -89,7 +93,7 @@ class TableSource(BaseModel):
 
     @property
     def is_remote(self) -> bool:
-        return self.data.startswith(("http://", "https://"))
+        return self.data.lower().startswith(("http://", "https://"))
 
     @property
     def openml_id(self) -> int | None:
@@ -101,7 +105,7 @@ class TableSource(BaseModel):
         """The file's stem, or `openml-ID`."""
         if self.openml_id is not None:
             return f"openml-{self.openml_id}"
-        return Path(re.sub(r"\.(gz|bz2|zst)$", "", self.data.partition("?")[0])).stem
+        return Path(re.sub(r"\.(gz|bz2|zst)$", "", redact(self.data))).stem
 
     @property
     def named_columns(self) -> tuple[str, ...]:

@@ -5,6 +5,12 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from scarcefair.errors import InputError
+
+GAPS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "none", *"?.-\u2013"}
+"""Gaps in a column of numbers or dates. Anywhere else they are words."""
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 
@@ -43,6 +49,22 @@ def as_categories(column: pd.Series) -> pd.Series:
     return pd.Series(values, index=column.index, name=column.name)
 
 
+def glance(column: pd.Series) -> set[str]:
+    """Return a few strings from all over a column, none of them a gap."""
+    filled = pa.array(column).drop_null()
+    step = len(filled) // 30 + 1
+    sample = {filled[row].as_py().strip() for row in range(0, len(filled), step)}
+    return {cell for cell in sample if cell.lower() not in GAPS}
+
+
 def first_cell(cells: pd.Series) -> str:
-    """Point at a cell in an error. Rows are counted from the one below the header."""
-    return f"{str(cells.iloc[0])[:60]!r} in data row {cells.index[0] + 1:,}"
+    """Point at a cell in an error."""
+    return f"{str(cells.iloc[0])[:60]!r} in row {cells.index[0]:,}"
+
+
+def strays_error(kind: str, strays: pd.Series) -> InputError:
+    return InputError(
+        f"The column {strays.name!r} holds {kind}, but also {first_cell(strays)} (such cells: "
+        f"{len(strays):,}). Correct or empty them, or name the column in the option categorical "
+        "or drop."
+    )

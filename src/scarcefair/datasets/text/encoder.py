@@ -1,6 +1,7 @@
 """Frozen Hugging Face encoders, by alias, name or folder."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ import numpy as np
 from scarcefair.arrays import Floats, Ints
 from scarcefair.datasets.cache import Arrays, cache_dir, digest_of, file_sha256, remembered
 from scarcefair.datasets.text.extra import import_extra
-from scarcefair.datasets.text.words import RECIPES
 from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
 
 ALIASES = {
@@ -21,6 +21,10 @@ ALIASES = {
     "distilbert": "distilbert/distilbert-base-uncased",
     "bert": "google-bert/bert-base-uncased",
 }
+WITHOUT_POOLING = {ALIASES["distilbert"], ALIASES["bert"]}
+"""Known to be no sentence models, so that they work offline without asking the hub."""
+POOLING_FILE = "1_Pooling/config.json"
+PRECISIONS = ("float32", "bfloat16")
 MAX_TOKENS = 128
 TEXTS_PER_CHECKPOINT = 512
 # A CPU is fastest on batches that fit its cache, and a GPU on batches that fill it.
@@ -28,26 +32,40 @@ TOKENS_PER_BATCH = {"cpu": 1024, "accelerator": 32_768}
 
 
 def find_encoder(name: str) -> "Encoder":
-    """Identify a model without loading its weights."""
+    """Identify a model, and all else that decides its vectors, without loading its weights."""
+    precision = os.environ.get("SCARCEFAIR_ENCODER_PRECISION", "float32")
+    if precision not in PRECISIONS:
+        raise unknown_name("SCARCEFAIR_ENCODER_PRECISION", precision, PRECISIONS)
     if name not in ALIASES and Path(name, "config.json").is_file():
         files = sorted(path for path in Path(name).glob("[!.]*") if path.is_file())
-        files += Path(name).glob("1_Pooling/config.json")
-        content = digest_of(*map(file_sha256, files))
-        return Encoder(name, None, f"The model whose files hash to {content[:16]}")
+        pooling_file = next(Path(name).glob(POOLING_FILE), None)
+        if pooling_file is None and Path(name, "modules.json").exists():
+            raise InputError(f"The sentence model {Path(name).name} lacks its {POOLING_FILE}.")
+        content = digest_of(*map(file_sha256, [*files, *filter(None, [pooling_file])]))
+        identity = f"The model whose files hash to {content[:16]}"
+        return Encoder(name, None, identity, _pooling(pooling_file), precision)
     name = ALIASES.get(name, name)
-    if "/" not in name:
-        error = unknown_name("features", name, [*RECIPES, *ALIASES])
-        raise InputError(f"{error} A model's folder or its 'owner/name' also serves.")
+    if (config := _hub_file(name, "config.json", None)) is None:
+        raise InputError(f"{name} is not a model: it has no config.json.")
+    revision = config.parent.name
+    pooling = _pooling(None if name in WITHOUT_POOLING else _hub_file(name, POOLING_FILE, revision))
+    return Encoder(name, revision, f"{name} at revision {revision}", pooling, precision)
+
+
+def _hub_file(name: str, file: str, revision: str | None) -> Path | None:
+    """Return a model's file, or None only if the hub has said that there is none."""
     hub = import_extra("huggingface_hub")
     try:
-        # The cached revision comes first, so that a rerun needs no network and no new encoding.
-        config = hub.try_to_load_from_cache(name, "config.json")
-        if not isinstance(config, str):
-            config = hub.hf_hub_download(name, "config.json")
-    except (OSError, ValueError) as error:
+        # The cache comes first, so that a rerun needs no network and no new encoding.
+        found = hub.try_to_load_from_cache(name, file, revision=revision)
+        found = found or hub.hf_hub_download(name, file, revision=revision)
+    except Exception as error:  # its HTTP client has errors of its own, such as for a proxy
+        # A mirror's plain 404 arrives as the cause of another error.
+        answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+        if revision and any(getattr(answer, "status_code", None) == 404 for answer in answers):
+            return None
         raise _unavailable(name, error) from error
-    revision = Path(config).parent.name
-    return Encoder(name, revision, f"{name} at revision {revision}")
+    return Path(found) if isinstance(found, str) else None
 
 
 @dataclass(frozen=True)
@@ -55,16 +73,20 @@ class Encoder:
     location: str
     revision: str | None
     identity: str
+    pooling: str
+    """Decided by the model's own files, and so by its identity."""
+    precision: str
 
     @property
     def recipe(self) -> str:
+        rounding = "" if self.precision == "float32" else f" Computed in {self.precision}."
         return (
             f"{self.identity}, frozen, on the first {MAX_TOKENS} tokens: a sentence model's own "
-            "pooling, or else the first token."
+            f"pooling, or else the first token.{rounding}"
         )
 
-    def encode(self, texts: list[str]) -> Floats:
-        """Return a vector for each text, keeping checkpoints until all are done."""
+    def encode(self, texts: list[str], key: str = "") -> Floats:
+        """Return a vector for each text, keeping checkpoints under `key` until all are done."""
         distinct = sorted(dict.fromkeys(texts), key=len)
         checkpoints, vectors = [], []
         tqdm = import_extra("tqdm").tqdm
@@ -72,7 +94,7 @@ class Encoder:
         with tqdm(desc="Encoding", total=len(distinct), unit=" texts", mininterval=pause) as bar:
             for start in range(0, len(distinct), TEXTS_PER_CHECKPOINT):
                 chunk = distinct[start : start + TEXTS_PER_CHECKPOINT]
-                path = cache_dir() / "encoding" / f"{digest_of(self.recipe, *chunk)[:32]}.npz"
+                path = cache_dir() / "encoding" / f"{digest_of(self.recipe, key, *chunk)[:32]}.npz"
                 vectors.append(remembered(path, partial(self._encode_chunk, chunk))["vectors"])
                 checkpoints.append(path)
                 bar.update(len(chunk))
@@ -82,7 +104,7 @@ class Encoder:
         return np.concatenate(vectors)[[position[text] for text in texts]]
 
     def _encode_chunk(self, texts: list[str]) -> Arrays:
-        torch, (tokenizer, model, pooling) = import_extra("torch"), self._loaded
+        torch, (tokenizer, model) = import_extra("torch"), self._loaded
         tokens = tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]
         lengths = np.array([len(row) for row in tokens])
         budget = TOKENS_PER_BATCH["cpu" if model.device.type == "cpu" else "accelerator"]
@@ -94,11 +116,13 @@ class Encoder:
             with torch.inference_mode():
                 real = torch.as_tensor(mask, device=model.device)
                 output = model(torch.as_tensor(ids, device=model.device), attention_mask=real)
-                vectors[rows] = _pool(output.last_hidden_state.float(), real, pooling).cpu().numpy()
+                vectors[rows] = (
+                    _pool(output.last_hidden_state.float(), real, self.pooling).cpu().numpy()
+                )
         return {"vectors": vectors}
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any, str]:
+    def _loaded(self) -> tuple[Any, Any]:
         torch, transformers = import_extra("torch"), import_extra("transformers")
         where = {"revision": self.revision}
         try:
@@ -108,17 +132,12 @@ class Encoder:
             model = transformers.AutoModel.from_pretrained(
                 self.location, trust_remote_code=False, **where
             )
-            pooling_file = transformers.utils.cached_file(
-                self.location,
-                "1_Pooling/config.json",
-                _raise_exceptions_for_missing_entries=False,
-                **where,
-            )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # as in `_hub_file`
             raise _unavailable(self.location, error) from error
         if model.config.is_encoder_decoder or tokenizer.cls_token is None:
             raise InputError(f"{self.location} is not an encoder like BERT: it has no class token.")
-        return tokenizer, model.to(*_hardware(torch)).eval(), _pooling(pooling_file)
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        return tokenizer, model.to(accelerator or "cpu", getattr(torch, self.precision)).eval()
 
 
 def batches(lengths: Ints, budget: int) -> Iterator[Ints]:
@@ -130,21 +149,10 @@ def batches(lengths: Ints, budget: int) -> Iterator[Ints]:
         waiting = waiting[size:]
 
 
-def _hardware(torch: Any) -> tuple[str, Any]:
-    """Choose a device and a type. Emulated bfloat16 is slower than float32."""
-    if torch.cuda.is_available():
-        device, has_bfloat16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
-    elif torch.backends.mps.is_available():
-        device, has_bfloat16 = "mps", False
-    else:
-        device, has_bfloat16 = "cpu", getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return device, torch.bfloat16 if has_bfloat16 else torch.float32
-
-
-def _pooling(config_file: str | None) -> str:
+def _pooling(config_file: Path | None) -> str:
     if config_file is None:
         return "first token"
-    config = json.loads(Path(config_file).read_bytes())
+    config = json.loads(config_file.read_bytes())
     # sentence-transformers has written this file in two ways.
     old = [key.split("_")[2] for key in config if key.startswith("pooling_mode_") and config[key]]
     mode = config.get("pooling_mode") or "+".join(old)

@@ -1,45 +1,21 @@
-"""Features made from the corpus's own words: hashed, projected, or Doc2Vec."""
+"""Text features that are fitted on the background rows: a projection, or Doc2Vec."""
 
 import zlib
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
 
-from scarcefair.arrays import Floats, Matrix
+from scarcefair.arrays import Floats
 from scarcefair.datasets.text.extra import import_extra
 from scarcefair.errors import InputError
+from scarcefair.words import hash_words
 
 Embed: TypeAlias = Callable[[list[str]], Floats]
 
-HASH_BITS = 18
 PROJECTION_WIDTH = 256
 DOC2VEC_WIDTH = 100
 DOC2VEC_EPOCHS = 10
-
-RECIPES = {
-    "hashed": (
-        f"Which lower-cased words occur, hashed to 2^{HASH_BITS} columns, in rows of length 1."
-    ),
-    "projection": (
-        f"Hashed words, weighted by idf and projected on {PROJECTION_WIDTH} singular vectors, "
-        "both fitted on the background rows."
-    ),
-    "doc2vec": (
-        f"Doc2Vec (distributed bag of words, {DOC2VEC_WIDTH} dimensions, {DOC2VEC_EPOCHS} epochs), "
-        "trained on the background rows and inferred for each text."
-    ),
-}
-
-
-def hashed(texts: list[str]) -> Matrix:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    vectoriser = HashingVectorizer(
-        n_features=2**HASH_BITS, binary=True, alternate_sign=False, dtype=np.float32
-    )
-    return sparse.csr_array(vectoriser.transform(texts))
 
 
 def fit_projection(background: list[str]) -> Embed:
@@ -48,7 +24,7 @@ def fit_projection(background: list[str]) -> Embed:
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.pipeline import make_pipeline
 
-    X = hashed(background)
+    X = hash_words(background)
     # A word that occurs once says nothing of how words go together, and most words do.
     recurring = np.flatnonzero(np.bincount(X.indices) > 1)
     if len(recurring) < 2:
@@ -56,7 +32,7 @@ def fit_projection(background: list[str]) -> Embed:
     width = min(PROJECTION_WIDTH, len(recurring), len(background))
     svd = TruncatedSVD(width, n_iter=2, random_state=0)
     model = make_pipeline(TfidfTransformer(), svd).fit(X[:, recurring])
-    return lambda texts: model.transform(hashed(texts)[:, recurring])
+    return lambda texts: model.transform(hash_words(texts)[:, recurring])
 
 
 def fit_doc2vec(background: list[str]) -> Embed:
@@ -95,6 +71,3 @@ def fit_doc2vec(background: list[str]) -> Embed:
         return vector
 
     return lambda texts: np.concatenate([infer(text) for text in texts])
-
-
-FITTED = {"projection": fit_projection, "doc2vec": fit_doc2vec}

@@ -1,5 +1,7 @@
 """The kinds of text features, each computed once and cached by content."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,24 +18,49 @@ from scarcefair.datasets.cache import (
     matrix_to_arrays,
     remembered,
 )
-from scarcefair.datasets.text import encoder, words
-from scarcefair.errors import InputError
+from scarcefair.datasets.text import encoder, fitted
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.words import HASH_BITS, hash_words
 
 FEWEST_BACKGROUND_ROWS = 20
 ROW_LENGTH = 4.0
 """About that of a standardised table's row, so that the same step sizes suit both."""
+
+REVISIONS = {"hashed": 1, "projection": 1, "doc2vec": 1, "encoder": 1}
+"""Raise one whenever its features change. It enters their cache's key and the dataset's digest."""
+
+_RECIPES = {
+    "hashed": (
+        f"Which lower-cased words occur, hashed to 2^{HASH_BITS} columns, in rows of length 1."
+    ),
+    "projection": (
+        f"Hashed words, weighted by idf and projected on {fitted.PROJECTION_WIDTH} singular "
+        "vectors, both fitted on the background rows."
+    ),
+    "doc2vec": (
+        f"Doc2Vec (distributed bag of words, {fitted.DOC2VEC_WIDTH} dimensions, "
+        f"{fitted.DOC2VEC_EPOCHS} epochs), trained on the background rows and inferred for each "
+        "text."
+    ),
+}
+_SCALING = f"Centred and scaled on the background rows, to a typical row length of {ROW_LENGTH:g}."
+_FITTERS = {"projection": fitted.fit_projection, "doc2vec": fitted.fit_doc2vec}
 
 
 def recipe(kind: str) -> str:
     """Describe the features so fully that the description can key their cache."""
     if not isinstance(kind, str):
         raise InputError(f"features must be a name, such as hashed or minilm, not {kind!r}.")
-    if kind == "hashed":
-        return words.RECIPES[kind]
-    return (
-        f"{words.RECIPES.get(kind) or encoder.find_encoder(kind).recipe} Centred and scaled on the "
-        f"background rows, to a typical row length of {ROW_LENGTH:g}."
-    )
+    if kind in _RECIPES:
+        parts, revision = [_RECIPES[kind]], REVISIONS[kind]
+    elif kind in encoder.ALIASES or "/" in kind or Path(kind).is_dir():
+        parts, revision = [encoder.find_encoder(kind).recipe], REVISIONS["encoder"]
+    else:
+        error = unknown_name("features", kind, [*_RECIPES, *encoder.ALIASES])
+        raise InputError(f"{error} A model's folder or its 'owner/name' also serves.")
+    if kind != "hashed":
+        parts.append(_SCALING)
+    return " ".join([*parts, f"Revision {revision}."] if revision > 1 else parts)
 
 
 def featurise(kind: str, texts: pd.Series, background: pd.Series) -> tuple[Matrix, str, str]:
@@ -47,20 +74,20 @@ def featurise(kind: str, texts: pd.Series, background: pd.Series) -> tuple[Matri
 
     def compute() -> Arrays:
         if kind == "hashed":
-            return matrix_to_arrays(words.hashed(texts.tolist()))
+            return matrix_to_arrays(hash_words(texts.tolist()))
         return matrix_to_arrays(_dense(kind, texts.tolist(), background.tolist()))
 
-    arrays = remembered(cache_dir() / "features" / f"{digest[:32]}.npz", compute)
+    arrays = remembered(cache_dir() / "texts" / f"{digest[:32]}.npz", compute)
     return matrix_from_arrays(arrays), digest, description
 
 
 def _dense(kind: str, texts: list[str], background: list[str]) -> Floats:
     if len(background) < FEWEST_BACKGROUND_ROWS:
         raise InputError(f"There are too few texts for features={kind}. Use features=hashed.")
-    if kind in words.FITTED:
-        embed = words.FITTED[kind](background)
+    if kind in _FITTERS:
+        embed = _FITTERS[kind](background)
     else:
-        embed = encoder.find_encoder(kind).encode
+        embed = partial(encoder.find_encoder(kind).encode, key=recipe(kind))
     reference = embed(background[:256])  # enough for a mean, and encoding is dear
     centre = reference.mean(axis=0)
     length = np.sqrt(reference.var(axis=0).sum()) or 1.0

@@ -1,0 +1,50 @@
+"""A table as its file holds it, before any column has a meaning."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from scarcefair.datasets.tables.values import fold, tidy
+from scarcefair.errors import InputError, unknown_name
+
+UNNAMED = "unnamed"
+
+
+@dataclass(frozen=True)
+class Cells:
+    table: pd.DataFrame
+    """Its index counts from 1: a spreadsheet's rows, the lines of JSON Lines, or else records."""
+    how: str
+    """The format, for the card."""
+    has_decimal_points: bool = True
+    """Whether the format is one in which `1.234` usually has decimals."""
+
+    def find(self, name: str) -> str:
+        """Return the header's own spelling of a name that the user typed."""
+        if fold(name) not in self._names:
+            raise InputError(
+                f"{unknown_name('column', name, self._names.values())}\nRead as: {self.how} If "
+                "that is wrong, see the options delimiter, encoding, sheet and, for no header, "
+                "columns."
+            )
+        return self._names[fold(name)]
+
+    def column(self, name: str) -> pd.Series:
+        if fold(f"{name} (2)") in self._names:
+            raise InputError(f"Several columns are called {name!r}. Rename all but one.")
+        return self.table[self.find(name)]
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {fold(name): name for name in self.table.columns}
+
+
+def distinct_names(header: Iterable[object]) -> list[str]:
+    names, seen = [], Counter[str]()
+    for name in (tidy(cell) or UNNAMED for cell in header):
+        seen[fold(name)] += 1
+        names.append(name if seen[fold(name)] == 1 else f"{name} ({seen[fold(name)]})")
+    return names

@@ -1,0 +1,55 @@
+"""Columns of dates, read as numbers of days so that their order is kept."""
+
+import re
+
+import pandas as pd
+
+from scarcefair.datasets.tables.values import GAPS, first_cell, glance, strays_error
+from scarcefair.errors import InputError
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d"
+    rf"|\d\d\.\d\d\.\d\d|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
+    r"(?:[ T,]+\d.*)?"
+)
+_CENTURIES = {20: r"[0-3]\d", 19: r"69|[7-9]\d"}
+"""For years of two digits. Those in between may be births or maturities, so they are refused."""
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.]"
+
+
+def holds_dates(column: pd.Series) -> bool:
+    sample = glance(column)
+    return 2 * sum(bool(re.fullmatch(_DATE, cell, re.I)) for cell in sample) > len(sample)
+
+
+def parse_dates(column: pd.Series, day_first: bool | None) -> pd.Series:
+    cells = column.str.strip()
+    cells = cells[cells.notna() & ~cells.str.lower().isin(GAPS)]
+    day_first = _is_day_first(cells) if day_first is None else day_first
+    year_first = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    ordered = cells
+    for century, years in _CENTURIES.items():
+        short = rf"^(\d\d?[-/. ]+\w+[-/. ]+)({years})\b"
+        ordered = ordered.str.replace(short, rf"\g<1>{century}\2", regex=True)
+    ordered = ordered.str.replace(rf"{_YEAR_LAST}(\d{{4}})", year_first, regex=True)
+    # The parser would take what a cell leaves out from today's date.
+    ordered = ordered[ordered.str.fullmatch(_DATE, case=False) & ordered.str.contains(r"\d{4}")]
+    dates = pd.to_datetime(ordered, format="mixed", errors="coerce", utc=True).reindex(cells.index)
+    if dates.isna().any():
+        raise strays_error("dates", cells[dates.isna()])
+    return dates.reindex(column.index)
+
+
+def _is_day_first(cells: pd.Series) -> bool:
+    written = cells[cells.str.match(_YEAR_LAST)].drop_duplicates()
+    parts = written.str.extract(_YEAR_LAST).astype(int)
+    if (parts[0] > 12).any() or written.str.match(r"\d+\.").all():
+        return True
+    if (parts[1] > 12).any() or (parts[0] == parts[1]).all():
+        return False
+    raise InputError(
+        f"The column {cells.name!r} holds {first_cell(written[parts[0] != parts[1]])}, which may "
+        "begin with its day or its month. Settle it with the option day_first=true or "
+        "day_first=false, or name the column in the option drop."
+    )
