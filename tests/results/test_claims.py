@@ -30,8 +30,8 @@ def facts(finding):
         ({"test": "no_worse", "value": 0, **RIVAL}, "reproduced"),
         ({"test": "ratio_at_most", "value": 0.8, **RIVAL}, "reproduced"),
         ({"test": "ratio_at_most", "value": 0.51, **RIVAL}, "inconclusive"),
-        ({"test": "ratio_at_most", "value": 0.51, "paper": None, **RIVAL}, "met"),
-        ({"test": "ratio_at_most", "value": 0.49, "paper": None, **RIVAL}, "missed"),
+        ({"test": "ratio_at_most", "value": 0.51, "paper": None, **RIVAL}, "inconclusive"),
+        ({"test": "ratio_at_most", "value": 0.3, "paper": None, **RIVAL}, "not reproduced"),
         ({"test": "at_most", "value": 0.11}, "inconclusive"),
         ({"test": "at_most", "value": 0.13}, "reproduced"),
         ({"test": "at_least", "value": 0.13}, "not reproduced"),
@@ -60,7 +60,7 @@ def test_each_dataset_is_paired_with_its_own_rival_and_published_number(make):
         view, test="lower", where={"unlabeled": 80}, against=[{"unlabeled": 0}], published=published
     )
     loans = finding.cases.iloc[0]
-    expected = stats.ttest_rel(own[:4], rival[:4]).confidence_interval()
+    expected = stats.ttest_rel(own[:4], rival[:4]).confidence_interval(1 - 0.05 / 2)
     assert (loans.low, loans.high) == pytest.approx(tuple(expected))
     assert (finding.verdict, gist(finding)) == ("mixed", "1 reproduced, 1 not reproduced")
     sheet = evidence_sheet(finding, {})
@@ -116,6 +116,24 @@ def test_exponents(make, sign, bound, verdict):
 def test_what_the_cases_amount_to(make, deos, verdict):
     view = make.view(*(make.runs("fair", deo + NOISE, dataset=f"d{deo}") for deo in deos))
     assert judged(view, test="at_most", value=0.2).verdict == verdict
+
+
+def test_one_marginal_case_of_eight_refutes_nothing(make):
+    marginal = make.runs("fair", 0.225 + NOISE, dataset="d")
+    unclear = [make.runs("fair", 0.2 + NOISE, dataset=f"d{index}") for index in range(7)]
+    claim = {"test": "at_most", "value": 0.2}
+    assert judged(make.view(marginal), **claim).verdict == "not reproduced"
+    assert judged(make.view(marginal, *unclear), **claim).verdict == "inconclusive"
+
+
+def test_a_claim_with_no_effect_in_any_case_rarely_gets_a_verdict(make):
+    draws = np.random.default_rng(0).normal(0.2, 0.02, (40, 8, 5))
+    views = (
+        make.view(*(make.runs("fair", deos, dataset=f"d{at}") for at, deos in enumerate(draw)))
+        for draw in draws
+    )
+    verdicts = [judged(view, test="at_most", value=0.2).verdict for view in views]
+    assert verdicts.count("inconclusive") >= 35  # of 38 expected, and of 27 with no adjustment
 
 
 def test_a_misspelt_metric_is_pointed_out(make):

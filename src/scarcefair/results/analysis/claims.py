@@ -12,10 +12,11 @@ from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE, estimated
 from scarcefair.results.analysis.metrics import GAPS
 from scarcefair.results.analysis.places import place
 from scarcefair.results.analysis.rivals import compared_cells
+from scarcefair.results.analysis.statistics import ALPHA
 from scarcefair.results.analysis.studies import StudyRuns, matches, numbered
 from scarcefair.results.storage.layout import Claim
 
-VERDICTS = ("reproduced", "met", "inconclusive", "not reproduced", "missed")
+VERDICTS = ("reproduced", "inconclusive", "not reproduced")
 NOT_RUN = "not run"
 
 _RELATIONS = {"<": operator.lt, ">": operator.gt, "≤": operator.le, "≥": operator.ge}
@@ -37,12 +38,9 @@ class Finding:
         found = set(self.cases.get("verdict", [NOT_RUN]))
         if len(found) == 1:
             return str(found.pop())
-        for success, failure in (("reproduced", "not reproduced"), ("met", "missed")):
-            if found - {"inconclusive"} == {success}:
-                return f"partly {success}"
-            if found - {"inconclusive"} == {failure}:
-                return failure
-        return "mixed"
+        if "reproduced" not in found:
+            return "not reproduced"
+        return "mixed" if "not reproduced" in found else "partly reproduced"
 
 
 def findings_of(studies: Sequence[StudyRuns]) -> list[Finding]:
@@ -63,7 +61,7 @@ def judge(claim: Claim, study: StudyRuns) -> Finding:
     if cases.empty:
         return Finding(study, claim, runs, by, pd.DataFrame())
 
-    cases = estimated(cases, claim.show)
+    cases = estimated(cases, claim.show, alpha_for(len(cases)))
     bound = bound_of(claim, study)
     verdicts = [_verdict(claim, *bound, case) for case in cases.to_dict("records")]
     cases[["verdict", "remark"]] = pd.DataFrame(verdicts, index=cases.index)
@@ -71,6 +69,11 @@ def judge(claim: Claim, study: StudyRuns) -> Finding:
     covers = [(p, mask.groupby(numbered(runs, by)).all()) for p, mask in quoted]
     published = [next((p for p, whole in covers if whole[case]), None) for case in cases.index]
     return Finding(study, claim, runs, by, cases.assign(published=np.array(published, object)))
+
+
+def alpha_for(n_cases: int) -> float:
+    """Return each case's share of the 5% chance of error, by Bonferroni's method."""
+    return ALPHA / n_cases
 
 
 def bound_of(claim: Claim, study: StudyRuns) -> tuple[str, float]:
@@ -91,13 +94,11 @@ def _verdict(claim: Claim, relation: str, bound: float, case: dict[Any, Any]) ->
     if not seeds:
         return "inconclusive", "no seed gave a value"
     if claim.metric in GAPS and case["constant_share"] > MOST_CONSTANT_SHARE:
-        return "inconclusive" if claim.paper else "missed", "a constant predictor"
+        return "inconclusive", "a constant predictor"
     if claim.metric in GAPS and case.get("rival_constant_share", 0) > MOST_CONSTANT_SHARE:
         return "inconclusive", "the rival is a constant predictor"
-    ends = {holds(case["low"]), holds(case["high"])} if seeds > 1 else {True, False}
-    if claim.paper is None:
-        doubt = "within noise" if seeds > 1 else "one seed"
-        return "met" if holds(case["estimate"]) else "missed", doubt if len(ends) == 2 else ""
-    if len(ends) == 2:
-        return "inconclusive", "" if seeds > 1 else "one seed"
-    return "reproduced" if ends.pop() else "not reproduced", ""
+    if seeds == 1:
+        return "inconclusive", "one seed"
+    if holds(case["low"]) != holds(case["high"]):
+        return "inconclusive", ""
+    return "reproduced" if holds(case["low"]) else "not reproduced", ""

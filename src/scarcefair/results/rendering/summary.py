@@ -16,7 +16,7 @@ from scarcefair.results.rendering.tables import table_sheets
 from scarcefair.results.rendering.verdicts import overview_sheet
 from scarcefair.results.storage.view import View
 
-_COLOURS = {"reproduced": "green", "met": "green", "not reproduced": "red", "missed": "red"}
+_COLOURS = {"reproduced": "green", "not reproduced": "red"}
 
 
 def headlines(view: View) -> list[RenderableType]:

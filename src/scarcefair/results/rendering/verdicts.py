@@ -8,16 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from scarcefair.results.analysis.claims import VERDICTS, Finding, bound_of
+from scarcefair.results.analysis.claims import VERDICTS, Finding, alpha_for, bound_of
 from scarcefair.results.analysis.statistics import mean_of, paired
 from scarcefair.results.rendering import notes, wording
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 from scarcefair.results.rendering.wording import Cell, Names
 
 HOW_TO_READ = (
-    "A claim is tested on each dataset, base and so on. It is reproduced where the whole 95% "
-    "interval over seeds agrees with it, not reproduced where none of it does, and otherwise "
-    "inconclusive. A target of our own is met or missed by its estimate."
+    "A claim is tested on each dataset, base and so on. It is reproduced where the whole interval "
+    "over seeds agrees with it, not reproduced where none of it does, and otherwise inconclusive. "
+    "The intervals of a claim's cases hold together with 95% confidence. The rule is the same "
+    "whoever makes the claim."
 )
 
 
@@ -34,7 +35,7 @@ def overview_sheet(findings: Sequence[Finding], origin: str) -> Sheet:
 
 
 def by_source(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
-    papers = groupby(findings, lambda finding: finding.claim.paper or "Our own targets")
+    papers = groupby(findings, lambda finding: finding.claim.paper or "The studies' own claims")
     return {paper: list(members) for paper, members in papers}
 
 
@@ -78,6 +79,8 @@ def evidence_sheet(finding: Finding, names: Names) -> Sheet:
     headings = [heading for heading in cases[0] if any(case[heading].text for case in cases)]
     rows = [[c[h] if c[h].text else Entry(wording.EMPTY) for h in headings] for c in cases]
     explained = wording.legend(c[claimed, quantity].marks + c["", "Rival"].text for c in cases)
+    level = f"{100 * (1 - alpha_for(len(cases))):.4g}%"
+    widened = f"Each interval is at {level}, so that all {len(cases)} hold together at 95%."
     name, shown = study.study.name, [*finding.by, *claim.placed_columns(), *claim.pool]
     return Sheet(
         name=name,
@@ -86,7 +89,7 @@ def evidence_sheet(finding: Finding, names: Names) -> Sheet:
         headings=headings,
         n_labels=3 if claim.against else 2,
         blocks=[Block("", rows)],
-        notes=[*explained, *notes.caveats(study, runs, claim.pool)],
+        notes=[*[widened] * (len(cases) > 1), *explained, *notes.caveats(study, runs, claim.pool)],
         small_print=notes.small_print(study, runs, shown),
     )
 
@@ -118,7 +121,10 @@ def _data(finding: Finding) -> list[dict[str, Any]]:
     claim = finding.claim
     stated = {"paper": claim.paper, "study": finding.study.study.name, "claim": claim.text}
     stated |= {"metric": claim.metric, "test": claim.test, "claimed": _bound(finding)}
-    cases = [_facts(finding, case, {}) for case in finding.cases.to_dict("records")]
+    cases = [
+        _facts(finding, case, {}) | {"level": 1 - alpha_for(len(finding.cases))}
+        for case in finding.cases.to_dict("records")
+    ]
     return [stated | case for case in cases or [{"verdict": finding.verdict}]]
 
 

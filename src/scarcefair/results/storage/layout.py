@@ -171,8 +171,8 @@ class Published(_Strict):
 class Claim(Item):
     """A statement about the runs in `where`, judged once for each dataset, base and so on.
 
-    It is reproduced if the whole 95% interval agrees with it, not reproduced if none of it does,
-    and otherwise inconclusive. A target of our own is met or missed by its estimate.
+    It is reproduced if the whole interval agrees with it, not reproduced if none of it does, and
+    otherwise inconclusive. The intervals of its cases hold together with 95% confidence.
 
     - `lower`, `higher`: than the rival, paired by seed.
     - `no_worse`: than the rival by more than `value`.
@@ -183,7 +183,7 @@ class Claim(Item):
 
     text: str
     paper: str | None = None
-    """Who claims it, as `Chzhen et al. 2019`. Leave it out for a target of our own."""
+    """Who claims it, as `Chzhen et al. 2019`. It changes no verdict."""
     metric: str
     test: Literal[
         "lower", "higher", "no_worse", "ratio_at_most", "at_most", "at_least", "exponent_at_most"
