@@ -84,13 +84,23 @@ def test_the_better_rival_counts_even_when_the_reader_hides_it(make):
     assert case.remark == "absent was not run"
 
 
+PATCHY = ["constant"] * 2 + [0.2] * 8
+
+
 @pytest.mark.parametrize(
-    ("own", "remark"), [(["constant"] * 5, "a constant predictor"), ([0.01], "one seed")]
+    ("own", "rival", "verdict", "remark"),
+    [
+        ([0.01], [0.2] * 5, "inconclusive", "one seed"),
+        (PATCHY, [0.4] * 10, "inconclusive", "it is often constant"),
+        ([0.4] * 10, PATCHY, "inconclusive", "the rival is often constant"),
+        ([0.01] * 10, PATCHY, "reproduced", ""),
+        (PATCHY, [0.01] * 10, "not reproduced", ""),
+    ],
 )
-def test_a_constant_predictor_or_one_seed_proves_nothing(make, own, remark):
-    view = make.view(make.runs("fair", own), make.runs("rival", 0.2 + NOISE))
+def test_constant_runs_and_one_seed_win_nothing(make, own, rival, verdict, remark):
+    view = make.view(make.runs("fair", own), make.runs("rival", rival))
     [case] = facts(judged(view, test="lower", **RIVAL))
-    assert (case.verdict, case.remark) == ("inconclusive", remark)
+    assert (case.verdict, case.remark) == (verdict, remark)
 
 
 @pytest.mark.parametrize(

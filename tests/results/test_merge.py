@@ -15,7 +15,7 @@ def elsewhere(records, **changes):
 def test_a_merge_holds_each_run_once(make):
     shared = make.runs("plain", [0.2, "failed"])
     mine = make.view(shared, make.runs("mine", [0.1, 0.1]))
-    theirs = make.view(elsewhere(make.runs("plain", [0.21, 0.3, 0.4])), make.arm("theirs", [0.0]))
+    theirs = make.view(elsewhere(make.runs("plain", [0.21, 0.3, 0.4])), make.runs("theirs", [0.0]))
     apart = make.view(make.runs("plain", [0.5], dataset="cards"), name="second")
     both = merge_views([mine, theirs, apart, mine], "both")
     first, second = both.header.studies

@@ -44,13 +44,42 @@ def test_oracles_constants_and_lucky_survivors_never_win(make):
     table, ranking = sheets(view, ranking=True)
     rows = by_row(table)
     assert [name for name, entry in rows.items() if entry.bold] == ["good"]
-    assert [str(row[0]) for row in table.blocks[0].rows[:3]] == ["oracle†", "lazy‡", "fragile"]
+    assert [str(row[0]) for row in table.blocks[0].rows[:3]] == [
+        "oracle†",
+        "lazy‡(100%)",
+        "fragile",
+    ]
     assert rows["fragile"].marks == "*(2)"
     assert str(rows["broken"]) == "—*(0)"
     assert "6 failed runs: why it is failed" in table.small_print
     assert "2 unusable runs: why it is unusable" in table.small_print
     ranks = {row["method"]: row["rank"] for row in ranking.data.to_dict("records")}
     assert ranks == {"good": 1, "poor": 2, "lazy": 4, "fragile": 4, "broken": 4}
+
+
+def test_an_entry_with_some_constant_runs_competes_on_its_mean(make):
+    view = make.view(
+        make.runs("steady", [0.2] * 10 + np.tile(NOISE, 2)),
+        make.runs("patchy", ["constant"] * 2 + [0.1] * 8),
+        make.runs("lazy", ["constant"] * 6 + [0.1] * 4),
+    )
+    table, ranking = sheets(view, ranking=True)
+    assert [name for name, entry in by_row(table).items() if entry.bold] == ["patchy"]
+    assert by_row(table)["patchy"].marks == "‡(20%)"
+    assert list(ranking.data["method"]) == ["patchy", "steady", "lazy"]
+    assert ranking.notes[-1].endswith("lost: lazy in 1 of 1 contests.")
+
+
+def test_a_ratio_is_to_the_best_rival_and_names_its_faults(make):
+    view = make.view(
+        make.runs("own", [0.04] * 5),
+        make.runs("steady", [0.2] * 5),
+        make.runs("patchy", ["constant", "failed", 0.1, 0.1, 0.12]),
+    )
+    against = [{"method": "steady"}, {"method": "patchy"}]
+    [sheet] = sheets(view, show="ratio", where={"method": "own"}, against=against)
+    [[_, ratio, rival]] = sheet.blocks[0].rows
+    assert (ratio.text, str(rival)) == ("0.500", "patchy (0.080)‡(25%)*(4)")
 
 
 def test_one_seed_prints_no_spread_and_no_winner(make):

@@ -50,7 +50,7 @@ class Chart:
         self.titles = self._labels("panel", self.panels)
         self.labels = self._labels("line", lines)
         for line, own in self.runs.groupby("line")[["oracle", "blind"]].any().iterrows():
-            marks = wording.marks({**own, "constant_share": 0}, all_blind=bool(runs["blind"].all()))
+            marks = wording.traits(own.to_dict(), all_blind=bool(runs["blind"].all()))
             self.labels[line] = f"{self.labels[line]} {marks}".strip()
         self.pens = self._pens(one_column=len(lines) == 1)
         self.points = {metric: self._points(metric) for metric in figure.named_metrics()}

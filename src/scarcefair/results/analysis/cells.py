@@ -11,7 +11,7 @@ from scarcefair.results.analysis.studies import is_number, numbered
 from scarcefair.results.storage.layout import Show
 
 MOST_CONSTANT_SHARE = 0.1
-"""With more of its runs predicting one class, a cell's small gap is no achievement."""
+"""With more of its runs predicting one class, a cell's small gap settles no claim."""
 
 _NAMES = ("config", "dataset_name", "method_name")
 

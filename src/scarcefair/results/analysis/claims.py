@@ -90,15 +90,13 @@ def _verdict(claim: Claim, relation: str, bound: float, case: dict[Any, Any]) ->
     def holds(value: float) -> bool:
         return bool(_RELATIONS[relation](value, bound))
 
-    seeds = case["valid_seeds"]
-    if not seeds:
-        return "inconclusive", "no seed gave a value"
-    if claim.metric in GAPS and case["constant_share"] > MOST_CONSTANT_SHARE:
-        return "inconclusive", "a constant predictor"
-    if claim.metric in GAPS and case.get("rival_constant_share", 0) > MOST_CONSTANT_SHARE:
-        return "inconclusive", "the rival is a constant predictor"
-    if seeds == 1:
-        return "inconclusive", "one seed"
+    if case["valid_seeds"] < 2:
+        return "inconclusive", "one seed" if case["valid_seeds"] else "no seed gave a value"
     if holds(case["low"]) != holds(case["high"]):
         return "inconclusive", ""
+    # A constant run has no gap, so a side with many such runs wins nothing by its small one.
+    own_is_lower = holds(case["low"]) == (relation in "<≤")
+    share = case.get("constant_share" if own_is_lower else "rival_constant_share", 0)
+    if claim.metric in GAPS and share > MOST_CONSTANT_SHARE:
+        return "inconclusive", f"{'it' if own_is_lower else 'the rival'} is often constant"
     return "reproduced" if holds(case["low"]) else "not reproduced", ""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE
 from scarcefair.results.analysis.statistics import tied_with_best
 from scarcefair.results.analysis.studies import StudyRuns, numbered
 
@@ -14,19 +13,19 @@ def contested(cells: pd.DataFrame, alike: Sequence[str], study: StudyRuns) -> pd
     """Let the cells of each metric that agree in `alike` compete. Oracles stay out.
 
     `best` marks those that a paired test cannot tell from the lowest loss. `ahead` is the share
-    of the others that beat a cell, a tie counting half, and is NaN outside any contest.
+    of the others that beat a cell, a tie counting half, and is NaN outside any contest. A cell is
+    set `aside`, as never the best and ranked last, only if its mean does not stand for the
+    method: most of its runs are constant, or half of its seeds are lost.
     """
     field = cells[cells["metric"].map(study.competes).astype(bool) & ~cells["oracle"]]
     contest = numbered(field, [*alike, "metric"])
     sign = field["metric"].map(study.loss_sign).astype(int)
-    aside = (field["constant_share"] > MOST_CONSTANT_SHARE) | (
-        2 * field["valid_seeds"] <= field["seeds"]
-    )
+    aside = (field["constant_share"] > 0.5) | (2 * field["valid_seeds"] <= field["seeds"])
     best = pd.Series(False, cells.index)
     for _, losses in (sign * field["by_seed"])[~aside & (field["seeds"] > 1)].groupby(contest):
         if len(losses) > 1:
             best[losses.index] = np.array(tied_with_best(losses.tolist()))
-    means = (sign * field["estimate"]).mask(aside, np.inf).groupby(contest)
+    means = (sign * field["estimate"]).round(12).mask(aside, np.inf).groupby(contest)
     ahead = (means.rank() - 1) / (means.transform("size") - 1)
     return cells.assign(best=best, ahead=ahead, aside=aside.reindex(cells.index, fill_value=False))
 

@@ -1,11 +1,11 @@
 """Finding the runs that a cell is compared with: the same runs, but for some values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
-from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE, cells_of, slopes_of
-from scarcefair.results.analysis.metrics import GAPS
+from scarcefair.results.analysis.cells import cells_of, slopes_of
 from scarcefair.results.analysis.places import place
 from scarcefair.results.analysis.runs import PARTS
 from scarcefair.results.analysis.statistics import mean_of, paired
@@ -23,8 +23,9 @@ def compared_cells(
 ) -> pd.DataFrame:
     """Return an item's cells. If it has rivals, only those that have one, beside the best of them.
 
-    The rival's columns begin with `rival_`. `rival_key` has its values where it differs, and
-    `rivals_absent` lists the entries of `against` that were not run.
+    The best is the one with the best mean on the seeds that it shares with the cell, whatever its
+    faults. The rival's columns begin with `rival_`. `rival_key` has its values where it
+    differs, `rivals` counts the candidates, and `rivals_absent` lists those that were not run.
     """
     if item.x:
         return slopes_of(runs, by, metric, item.x, item.fit_from)
@@ -43,19 +44,24 @@ def compared_cells(
     rivals = cells_of(everything.merge(pairs, on="config"), ["subject", "entry", "variant"], metric)
     both = map(paired, cells["by_seed"].loc[rivals["subject"]], rivals["by_seed"])
     rivals["loss"] = [study.loss_sign(metric) * mean_of(theirs).value for _, theirs in both]
-    rivals["last"] = rivals["loss"].isna() * 2 + (metric in GAPS) * (
-        rivals["constant_share"] > MOST_CONSTANT_SHARE
-    )
-    best = rivals.sort_values(["last", "loss"], kind="stable").drop_duplicates("subject")
+    rivals["valid_seeds"] = [mean_of(values).seeds for values in rivals["by_seed"]]
+    best = rivals.sort_values("loss", kind="stable").drop_duplicates("subject")
 
     changed = list(dict.fromkeys(column for changes in item.against for column in changes))
     involved = configs[configs["config"].isin([*own["config"], *pairs["config"]])]
     named, _ = place(involved, [*by, *item.pool, *changed], study.conditions)
     keys = named.set_index("config")[changed].to_dict("index")
     best = best.assign(key=best["config"].map(keys)).set_index("subject")
-    found = rivals.groupby("subject")["entry"].agg(set)
+    found = rivals.groupby("subject")["entry"].agg(list)
     absent = found.map(lambda run: [c for entry, c in enumerate(item.against) if entry not in run])
-    return cells.join(best.add_prefix("rival_").assign(rivals_absent=absent), how="inner")
+    best = best.add_prefix("rival_").assign(rivals=found.map(len), rivals_absent=absent)
+    return cells.join(best, how="inner")
+
+
+def paired_means(cell: Mapping[Any, Any]) -> tuple[float, float]:
+    """Return the means of a cell and of its rival, over the seeds that both have."""
+    own, theirs = paired(cell["by_seed"], cell["rival_by_seed"])
+    return mean_of(own).value, mean_of(theirs).value
 
 
 def _counterparts(

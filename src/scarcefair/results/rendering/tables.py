@@ -11,7 +11,7 @@ from scarcefair.results.analysis.cells import cells_of, estimated
 from scarcefair.results.analysis.metrics import FLOORS
 from scarcefair.results.analysis.places import inner_and_outer, place
 from scarcefair.results.analysis.ranking import contested, mean_ranks
-from scarcefair.results.analysis.rivals import compared_cells
+from scarcefair.results.analysis.rivals import compared_cells, paired_means
 from scarcefair.results.analysis.studies import ABSENT, StudyRuns, numbered
 from scarcefair.results.rendering import notes, wording
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
@@ -21,7 +21,7 @@ from scarcefair.results.storage.layout import Table
 Key = tuple[Any, ...]
 """The values of the panel's columns, then of the row's, then of the column's."""
 
-_FLOOR = "noise floor"
+_FLOOR, _RIVAL = "noise floor", "rival in"
 _FACTS = ["low", "high", "valid_seeds", "seeds", "unusable", "failed", "noise_floor", "best"]
 _FACTS += ["oracle", "blind", "constant_share"]
 _MEANINGS = {
@@ -34,7 +34,7 @@ _RANKING_NOTES = (
     "Mean rank, 1 being the best: first within each dataset, then across them. A contest that "
     "lacks some entries is stretched to the whole field. Overall is the mean over the metrics.",
     "In brackets: the contests in which a paired test could not tell it from the best. Oracles "
-    "are left out. A constant predictor, or an entry that lost half of its seeds, ranks last.",
+    "are left out.",
 )
 
 
@@ -73,10 +73,11 @@ def _sheet(
     entries = dict(_entries(table, by, runs, cells, names))
     n_panels, n_left = len(table.panels), len(table.panels) + len(table.rows)
     filled = {(key[n_left:], metric) for key, metric in entries}
+    measures = [name for metric in table.metrics for name in (metric, f"{_RIVAL} {metric}")]
     columns = [
         (column, metric)
         for column in _in_order({column for column, _ in filled}, table.columns, runs)
-        for metric in dict.fromkeys([*table.metrics, *FLOORS.values()])
+        for metric in dict.fromkeys([*measures, *FLOORS.values()])
         if (column, metric) in filled
     ]
 
@@ -96,9 +97,18 @@ def _sheet(
     rows = _in_order({key[:n_left] for key, _ in entries}, by[:n_left], runs)
     panels = groupby(rows, lambda row: row[:n_panels])
     headings = [("", wording.heading(column, names)) for column in table.rows]
-    headings += [(described(table.columns, key), wording.heading(m, names)) for key, m in columns]
+    headings += [
+        (
+            described(table.columns, key),
+            "Rival (mean)" if _RIVAL in m else wording.heading(m, names),
+        )
+        for key, m in columns
+    ]
     explained = wording.legend(entry.marks for entry in entries.values())
     data = cells[list(dict.fromkeys([*by, "metric", "estimate", *_FACTS]))]
+    if table.against:
+        data["rival"] = [wording.describe(key, {}) for key in cells["rival_key"]]
+        data["rival_measured"] = [paired_means(cell)[1] for cell in cells.to_dict("records")]
     return Sheet(
         name=f"{study.study.name}-{table.name}",
         title=table.title,
@@ -120,16 +130,21 @@ def _entries(
 ) -> Iterator[tuple[tuple[Key, str], Entry]]:
     """Yield the text for each key and metric."""
     all_blind = bool(runs["blind"].all())
+    shows_rivals = table.against and _rivals_need_saying(table, cells)
     for cell in cells.to_dict("records"):
-        lost = cell["valid_seeds"] < cell["seeds"]
+        key = tuple(cell[column] for column in by)
         entry = Entry(
             text=wording.number(cell["estimate"], signed=table.show == "difference"),
             spread=wording.interval(cell) if table.show == "ratio" else wording.half_width(cell),
-            marks=wording.marks(cell, all_blind=all_blind)
-            + f"{wording.LOST}({cell['valid_seeds']})" * lost,
+            marks=wording.marks(cell, all_blind=all_blind),
             bold=cell["best"],
         )
-        yield (tuple(cell[column] for column in by), cell["metric"]), entry
+        yield (key, cell["metric"]), entry
+        if shows_rivals:
+            mean = f"({wording.number(paired_means(cell)[1])})"
+            marks = wording.marks(cell, all_blind=all_blind, of="rival_")
+            rival = Entry(wording.describe(cell["rival_key"], names), mean, marks)
+            yield (key, f"{_RIVAL} {cell['metric']}"), rival
 
     # The noise floor stands where one more method would, or else in a column of its own.
     as_method = bool({"method", "method_name"} & {*table.rows, *table.columns})
@@ -146,6 +161,13 @@ def _entries(
             )
 
 
+def _rivals_need_saying(table: Table, cells: pd.DataFrame) -> bool:
+    """Say whether a rival was chosen from several, has constant runs, or lost a seed."""
+    lost = cells["rival_valid_seeds"] < cells["rival_seeds"]
+    several = len(table.against) > 1 or (cells["rivals"] > 1).any()
+    return bool(several or lost.any() or cells["rival_constant_share"].any())
+
+
 def _in_order(keys: set[Key], columns: Sequence[str], runs: pd.DataFrame) -> list[Key]:
     orders = [[*runs[column].astype("category").cat.categories] for column in columns]
     ranks = [{ABSENT: -1, _FLOOR: len(o)} | {v: rank for rank, v in enumerate(o)} for o in orders]
@@ -158,15 +180,16 @@ def _bare(column: str, value: Any, names: Names) -> str:
 
 def _line(labels: list[Entry], figures: Sequence[Entry | None], table: Table) -> list[Entry]:
     """Return a row. A mark that all its figures bear moves to the method, if that ends its name."""
-    shared = "".join(
+    shared = [
         mark
-        for mark in (wording.ORACLE, wording.BLIND, wording.CONSTANT)
-        if table.rows[-1:] == ["method"] and all(mark in entry.marks for entry in figures if entry)
-    )
-    if shared:
-        labels[-1] = replace(labels[-1], marks=shared)
-    unmarked, empty = str.maketrans("", "", shared), Entry(wording.EMPTY)
-    return labels + [replace(e, marks=e.marks.translate(unmarked)) if e else empty for e in figures]
+        for mark in (wording.ORACLE, wording.BLIND, wording.constant(1))
+        if table.rows[-1:] == ["method"] and not table.against
+        if all(mark in entry.marks for entry in figures if entry)
+    ]
+    for mark in shared:
+        labels[-1] = replace(labels[-1], marks=labels[-1].marks + mark)
+        figures = [e and replace(e, marks=e.marks.replace(mark, "")) for e in figures]
+    return labels + [entry or Entry(wording.EMPTY) for entry in figures]
 
 
 def _meaning(table: Table, cells: pd.DataFrame, names: Names) -> str:
@@ -177,27 +200,37 @@ def _meaning(table: Table, cells: pd.DataFrame, names: Names) -> str:
         return f"{meaning.rpartition(', ')[0]}. One seed gives no interval."
     bold = (
         " Bold: a paired t-test (5%, Holm) cannot tell it from the best "
-        f"{' and '.join(table.compete)}, oracles and constant predictors aside."
+        f"{' and '.join(table.compete)}, oracles aside."
     )
+    if cells["aside"].any():
+        bold += " Nor does an entry compete if most of its runs are constant or half are lost."
     return meaning + bold * bool(cells["best"].any())
 
 
 def _ranking(table: Sheet, field: pd.DataFrame, entrant: list[str], names: Names) -> Sheet:
     ranks, metrics = mean_ranks(field, entrant), list(field["metric"].unique())
-    traits = field.groupby(numbered(field, entrant))[["oracle", "blind", "constant_share"]].max()
+    facts = {"oracle": "any", "blind": "any", "constant_share": "mean"}
+    traits = field.groupby(numbered(field, entrant)).agg(facts).to_dict("index")
 
     def figures(rank: Cell) -> Entry:
         return Entry(f"{rank['rank']:.2f}", f"({rank['best']} of {rank['contests']})")
 
-    rows = []
+    rows, last = [], []
     for number, own in ranks.groupby("entrant", sort=False):
         first, found = own.iloc[0], own.set_index("metric").to_dict("index")
         row = [Entry(_bare(column, first[column], names)) for column in entrant]
-        marks = wording.marks(traits.to_dict("index")[number], all_blind=False)
+        if aside := own["set_aside"].sum():
+            name = wording.describe(first[entrant].to_dict(), names)
+            last.append(f"{name} in {aside} of {own['contests'].sum()} contests")
+        marks = wording.traits(traits[number], all_blind=bool(field["blind"].all()))
+        marks += wording.constant(traits[number]["constant_share"])
         row.append(Entry(f"{first['overall']:.2f}", marks=marks))
         rows.append(
             row + [figures(found[m]) if m in found else Entry(wording.EMPTY) for m in metrics]
         )
+    said = [*_RANKING_NOTES, *wording.legend(entry.marks for row in rows for entry in row)]
+    if last:
+        said.append(f"Ranked last, with most runs constant or half lost: {'; '.join(last)}.")
     return Sheet(
         name=f"{table.name}-ranking",
         title=f"{table.title}: overall ranking",
@@ -205,6 +238,6 @@ def _ranking(table: Sheet, field: pd.DataFrame, entrant: list[str], names: Names
         headings=[("", wording.heading(c, names)) for c in (*entrant, "overall", *metrics)],
         n_labels=len(entrant),
         blocks=[Block("", rows)],
-        notes=[*_RANKING_NOTES, *wording.legend(e.marks for row in rows for e in row)],
-        data=ranks[[*entrant, "metric", "rank", "best", "contests"]],
+        notes=said,
+        data=ranks[[*entrant, "metric", "rank", "best", "contests", "set_aside"]],
     )

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from scarcefair.results.analysis.claims import VERDICTS, Finding, alpha_for, bound_of
-from scarcefair.results.analysis.statistics import mean_of, paired
+from scarcefair.results.analysis.rivals import paired_means
 from scarcefair.results.rendering import notes, wording
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 from scarcefair.results.rendering.wording import Cell, Names
@@ -80,7 +80,7 @@ def evidence_sheet(finding: Finding, names: Names) -> Sheet:
     rows = [[c[h] if c[h].text else Entry(wording.EMPTY) for h in headings] for c in cases]
     explained = wording.legend(c[claimed, quantity].marks + c["", "Rival"].text for c in cases)
     level = f"{100 * (1 - alpha_for(len(cases))):.4g}%"
-    widened = f"Each interval is at {level}, so that all {len(cases)} hold together at 95%."
+    widened = f"Each interval is at {level}, so that the {len(cases)} hold together at 95%."
     name, shown = study.study.name, [*finding.by, *claim.placed_columns(), *claim.pool]
     return Sheet(
         name=name,
@@ -97,7 +97,7 @@ def evidence_sheet(finding: Finding, names: Names) -> Sheet:
 def _facts(finding: Finding, case: Cell, names: Names) -> dict[str, Any]:
     """Return a case as `claims.csv` has it. The two means are over the seeds that both have."""
     claim, published = finding.claim, case["published"]
-    own, theirs = paired(case["by_seed"], case.get("rival_by_seed", case["by_seed"]))
+    own, theirs = paired_means(case) if claim.against else (case["estimate"], math.nan)
     absent = (f"{wording.describe(c, names)} was not run" for c in case.get("rivals_absent", ()))
     rival = ""
     if claim.against:
@@ -108,9 +108,9 @@ def _facts(finding: Finding, case: Cell, names: Names) -> dict[str, Any]:
         "verdict": case["verdict"],
         "remark": "; ".join(filter(None, [case["remark"], *absent])),
         **{column: case[column] for column in ("estimate", "low", "high", "valid_seeds")},
-        "measured": math.nan if claim.x else mean_of(own).value,
+        "measured": math.nan if claim.x else own,
         "rival": rival,
-        "rival_measured": mean_of(theirs).value if claim.against else math.nan,
+        "rival_measured": theirs,
         "published": published and published.value,
         "rival_published": published and published.against,
         "noise_floor": math.nan if claim.x else case["noise_floor"],

@@ -21,8 +21,8 @@ ORACLE, BLIND, CONSTANT, LOST = "†", "§", "‡", "*"
 _MARKS = {
     ORACLE: "An oracle: it reads hidden labels.",
     BLIND: "Predicts without the group.",
-    CONSTANT: "Predicts one class for every row in some runs, which makes their gaps zero.",
-    LOST: "Some runs gave no value. The number of valid seeds is in brackets.",
+    CONSTANT: "This share of its runs predicted one class for every row, and so had no gap.",
+    LOST: "Only this many seeds gave a value.",
 }
 _HEADINGS = {
     **{name: name.upper() for name in ("f1", "deo", "dp", "tpr", "fpr", "auc")},
@@ -85,11 +85,21 @@ def interval(cell: Cell, *, signed: bool = False) -> str:
     return "" if math.isnan(cell["low"]) else f"[{', '.join(ends)}]"
 
 
+def traits(cell: Cell, *, all_blind: bool, of: str = "") -> str:
+    """Return the marks that belong to a cell's method, whatever came of its runs."""
+    return ORACLE * bool(cell[f"{of}oracle"]) + BLIND * bool(cell[f"{of}blind"] and not all_blind)
+
+
 def marks(cell: Cell, *, all_blind: bool, of: str = "") -> str:
-    """Return the marks of a cell or, with `of="rival_"`, of its rival."""
-    is_blind = cell[f"{of}blind"] and not all_blind
-    share = cell[f"{of}constant_share"]
-    return ORACLE * bool(cell[f"{of}oracle"]) + BLIND * bool(is_blind) + CONSTANT * bool(share > 0)
+    """Return all the marks of a cell or, with `of="rival_"`, of its rival."""
+    valid = cell[f"{of}valid_seeds"]
+    lost = f"{LOST}({valid})" if valid < cell[f"{of}seeds"] else ""
+    return traits(cell, all_blind=all_blind, of=of) + constant(cell[f"{of}constant_share"]) + lost
+
+
+def constant(share: float) -> str:
+    """Return the mark for a share of constant runs, which is never rounded to none or to all."""
+    return f"{CONSTANT}({min(max(share, 0.01), 0.99 if share < 1 else 1):.0%})" if share else ""
 
 
 def legend(texts: Iterable[str]) -> list[str]:
