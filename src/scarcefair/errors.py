@@ -31,6 +31,7 @@ class DatasetUnavailableError(ScarcefairError):
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:
     """Build the error for a misspelt name, with the close matches or else the choices."""
+    name = name[:200] if isinstance(name, str) else name
     choices = {str(choice).casefold(): str(choice) for choice in known}
     if close := get_close_matches(str(name).casefold(), choices):
         hint = f"Did you mean {' or '.join(repr(choices[match]) for match in close)}?"

@@ -17,6 +17,7 @@ _PACKAGE = Path(__file__).parent
 class Plugin:
     """One findable thing, not yet imported. It pickles, and so can be sent to any worker."""
 
+    noun: str
     name: str
     origin: Literal["built-in", "drop-in", "installed"]
     path: Path | None = None
@@ -44,11 +45,13 @@ class Plugin:
         if isinstance(error, ScarcefairError):
             return text
         frames = traceback.extract_tb(error.__traceback__)
-        own = {str(self.path), *(str(self._folder / name) for name, _ in self.code)}
-        places = [
-            f" ({Path(f.filename).name}, line {f.lineno})" for f in frames if f.filename in own
-        ]
-        return f"{type(error).__name__}: {text}{places[-1] if places else ''}"
+        own = [frame for frame in frames if self.holds(Path(frame.filename))]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        return f"{type(error).__name__}: {text}{place}"
+
+    def holds(self, file: Path) -> bool:
+        """Say whether a file is the plugin's own, or one of its helpers."""
+        return file == self.path or any(file == self._folder / name for name, _ in self.code)
 
     @property
     def _folder(self) -> Path:
@@ -73,17 +76,22 @@ class Registry:
         built_in = self._files(_PACKAGE.joinpath(*self.home.split("."))) if self.home else []
         return [
             *(
-                Plugin(path.stem, "built-in", path, f"scarcefair.{self.home}.{path.stem}")
+                Plugin(
+                    self.noun, path.stem, "built-in", path, f"scarcefair.{self.home}.{path.stem}"
+                )
                 for path in built_in
             ),
-            *(Plugin(path.stem, "drop-in", path) for path in self._files(Path(self.folder))),
             *(
-                Plugin(path.parent.name, "drop-in", path)
+                Plugin(self.noun, path.stem, "drop-in", path)
+                for path in self._files(Path(self.folder))
+            ),
+            *(
+                Plugin(self.noun, path.parent.name, "drop-in", path)
                 for path in sorted(Path(self.folder).glob("[!_.]*/__init__.py"))
                 if ".py" in self.suffixes
             ),
             *(
-                Plugin(entry.name, "installed", entry_point=entry.value)
+                Plugin(self.noun, entry.name, "installed", entry_point=entry.value)
                 for entry in metadata.entry_points(group=f"scarcefair.{self.folder}")
             ),
         ]
@@ -93,7 +101,8 @@ class Registry:
             case []:
                 raise unknown_name(self.noun, name, self.names())
             case [Plugin(origin="drop-in", path=Path(suffix=".py") as path)]:
-                return Plugin(name, "drop-in", path.resolve(), code=read_code(path.resolve()))
+                whole = path.resolve()
+                return Plugin(self.noun, name, "drop-in", whole, code=read_code(whole))
             case [plugin]:
                 return plugin
             case clashing:

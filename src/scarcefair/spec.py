@@ -14,6 +14,10 @@ from scarcefair.errors import InputError, unknown_name
 
 Settings = Mapping[str, Any]
 
+MAX_SPEC_LENGTH = 5000
+MAX_GRID_POINTS = 10_000
+
+_MAX_DEPTH = 10
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf}
 _TOKEN = re.compile(
     r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|.""", re.DOTALL
@@ -36,6 +40,8 @@ class Spec:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        if len(text) > MAX_SPEC_LENGTH:
+            raise InputError(f"{text[:40]!r}... is longer than {MAX_SPEC_LENGTH:,} characters.")
         name, bracket, arguments = text.strip().partition("(")
         if not bracket:
             return cls(name)
@@ -46,9 +52,11 @@ class Spec:
                     k.arg for k in given
                 ):
                     return cls(name.strip(), {str(k.arg): _value(k.value) for k in given})
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             pass
-        raise InputError(f"Cannot read {text!r}. Write it as name(setting=value, other='text').")
+        raise InputError(
+            f"Cannot read {text[:200]!r}. Write it as name(setting=value, other='text')."
+        )
 
     def resolve(self, defaults: Settings) -> Settings:
         """Return every setting's value, so that a default spelt out changes nothing."""
@@ -96,6 +104,17 @@ def is_plain(value: object) -> bool:
     return value is None or isinstance(value, int | float | str)
 
 
+def count_points(settings: Settings) -> int:
+    """Return how many combinations `grid_points` yields, or refuse if they are too many."""
+    count = math.prod(len(value) for value in settings.values() if isinstance(value, list))
+    if count > MAX_GRID_POINTS:
+        raise InputError(
+            f"The lists in {', '.join(settings)} make {count:,} combinations, "
+            f"and the limit is {MAX_GRID_POINTS:,}."
+        )
+    return count
+
+
 def grid_points(settings: Settings) -> Iterator[Settings]:
     """Yield each combination of the settings that are lists, with the others as they are."""
     axes = [value if isinstance(value, list) else [value] for value in settings.values()]
@@ -103,7 +122,9 @@ def grid_points(settings: Settings) -> Iterator[Settings]:
         yield dict(zip(settings, values, strict=True))
 
 
-def _value(node: ast.expr) -> Any:
+def _value(node: ast.expr, depth: int = 0) -> Any:
+    if depth > _MAX_DEPTH:
+        raise ValueError("brackets within too many brackets")
     match node:
         case ast.Name(id=word):
             return _WORDS.get(word.lower(), word)
@@ -112,9 +133,9 @@ def _value(node: ast.expr) -> Any:
         case ast.List(elts=[]):
             raise ValueError("an empty grid")
         case ast.List(elts=items):
-            return [_value(item) for item in items]
+            return [_value(item, depth + 1) for item in items]
         case ast.Tuple(elts=items):
-            return tuple(_value(item) for item in items)
+            return tuple(_value(item, depth + 1) for item in items)
     return ast.literal_eval(node)
 
 

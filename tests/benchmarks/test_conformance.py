@@ -11,18 +11,26 @@ HEAD = "import numpy as np, os, scarcefair\n@scarcefair.postprocessor\ndef mine(
 
 
 @pytest.fixture(scope="module")
+def shared_pool():
+    with Pool(1, time_limit=60) as pool:
+        yield pool
+
+
+@pytest.fixture
 def pool():
     with Pool(1, time_limit=60) as pool:
         yield pool
 
 
-def faults(name, pool):
-    return {requirement: fault for requirement, fault in examine(Spec(name), pool) if fault}
+def faults(name, pool, registry=METHODS):
+    return {
+        requirement: fault for requirement, fault in examine(registry, Spec(name), pool) if fault
+    }
 
 
 @pytest.mark.parametrize("name", [p.name for p in METHODS.plugins() if p.origin == "built-in"])
-def test_the_built_ins_keep_the_contract(name, pool):
-    assert faults(name, pool) == {}
+def test_the_built_ins_keep_the_contract(name, shared_pool):
+    assert faults(name, shared_pool) == {}
 
 
 @pytest.mark.parametrize("kind", ["postprocessor", "classifier", "stream_learner"])

@@ -14,7 +14,7 @@ PLAIN = "import scarcefair\nfrom scarcefair.errors import InputError\n@scarcefai
 
 
 def revision(name="mine"):
-    return keys.identify("method", METHODS.find(name)).revision
+    return keys.identify(METHODS.find(name)).revision
 
 
 def test_an_unused_function_in_every_module_outdates_no_record(
@@ -97,4 +97,4 @@ def test_a_drop_in_that_calls_the_library_follows_its_revisions(write, monkeypat
 def test_the_packages_that_a_helper_imports_count_by_version(write):
     write("methods/mine.py", "import _helper")
     write("methods/_helper.py", "import fairlearn.metrics")
-    assert keys.identify("method", METHODS.find("mine")).versions.keys() == {"fairlearn"}
+    assert keys.identify(METHODS.find("mine")).versions.keys() == {"fairlearn"}

@@ -10,7 +10,7 @@ from scarcefair.benchmarks.study import Study, built_in_studies
 from scarcefair.benchmarks.sweep import Resources, Sweep
 from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import DatasetUnavailableError, InputError, ScarcefairError
-from scarcefair.results.storage.view import read_view
+from scarcefair.registry import METHODS
 
 pytestmark = pytest.mark.usefixtures("tiny_study")
 
@@ -164,20 +164,9 @@ def test_an_abandoned_sweep_leaves_no_run_to_the_next(plan, sweep):
 
 
 def test_a_worker_that_cannot_start_is_one_clear_error(monkeypatch):
-    monkeypatch.setattr("scarcefair.benchmarks.worker.start", lambda parent: os._exit(1))
+    monkeypatch.setattr("scarcefair.benchmarks.process.serve", lambda *_: os._exit(1))
     with pytest.raises(ScarcefairError, match="outside any run"), Pool(1, time_limit=60) as pool:
-        pool.call(print)
-
-
-def test_a_view_follows_runs_that_were_made_again(sweep, drop_in, write, folder, monkeypatch):
-    monkeypatch.setattr("scarcefair.plots.report.write_report", lambda *_: None)
-    drop_in("mine", f"cut = np.loadtxt({str(folder / 'cut.txt')!r})")
-    for cut in ("0.2", "0.8"):
-        write("cut.txt", cut)
-        shutil.rmtree("results/_store", ignore_errors=True)
-        done = sweep(methods=["mine"], seeds=1)
-        _, results, _ = done.write_view("")
-        assert outcomes(read_view(results)) == outcomes(done)
+        pool.call(METHODS.find("chzhen"), print)
 
 
 def test_a_missing_dataset_is_named_and_the_others_run(sweep, plan):

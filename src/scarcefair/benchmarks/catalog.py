@@ -1,18 +1,22 @@
-"""The datasets and methods that one command uses: each found, checked and loaded once."""
+"""The datasets and the code that one command uses: each found, checked and loaded once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
-from scarcefair.benchmarks.keys import Identity, identify
+from scarcefair.benchmarks.keys import Identity, identify, identify_base
+from scarcefair.benchmarks.privacy import redacted
+from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.datasets.load import dataset_defaults, load_dataset, load_table
 from scarcefair.datasets.sources import Sources
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.errors import DatasetUnavailableError
-from scarcefair.methods.contract import Traits
-from scarcefair.registry import METHODS, Plugin
+from scarcefair.errors import DatasetUnavailableError, InputError
+from scarcefair.methods.bases import BASES
+from scarcefair.registry import OWN_BASES, Plugin, Registry
 from scarcefair.results.storage.record import Part
-from scarcefair.spec import Settings, Spec
+from scarcefair.spec import Settings, Spec, count_points
 
 OWN_TABLE = ""
 """Stands in a grid for the table given with `--data`, whatever its file is called."""
@@ -27,45 +31,65 @@ class Unavailable:
 
 
 @dataclass(frozen=True)
-class FoundMethod:
+class Found:
+    """A method, base, sampler or metric, with a value for every setting."""
+
+    spec: Spec
     part: Part
-    plugin: Plugin
-    traits: Traits
     identity: Identity
+    plugin: Plugin | None = None
+    """None for a base that is built in or given by import path."""
+    traits: Any = None
 
 
 class Catalog:
     def __init__(
-        self,
-        sources: Sources,
-        table: TableSource | None,
-        describe: Callable[[Plugin], Traits | str],
+        self, sources: Sources, table: TableSource | None, describe: Callable[[Plugin], Any]
     ) -> None:
         self._sources = sources
         self._table = table
         self._describe = describe
-        self._plugins: dict[str, tuple[Plugin, Traits, Identity] | Unavailable] = {}
+        self._inspect = cache(self._inspect_once)
         self._parts = {OWN_TABLE: Part(name=table.name, label=table.name)} if table else {}
         self._datasets: dict[str, Dataset | Unavailable] = {}
+        self._labels: dict[tuple[str, str], Spec] = {}
 
-    def method(self, text: str) -> FoundMethod | Unavailable:
+    def find(self, registry: Registry, text: str) -> Found | Unavailable:
         spec = Spec.parse(text)
-        if spec.name not in self._plugins:
-            self._plugins[spec.name] = self._inspect(METHODS.find(spec.name))
-        if isinstance(found := self._plugins[spec.name], Unavailable):
-            return found
-        plugin, traits, identity = found
-        return FoundMethod(part_of(spec, traits.defaults), plugin, traits, identity)
+        plugin, traits, identity = self._inspect(registry, spec.name)
+        if identity is None:
+            return Unavailable(plugin.name, traits)
+        full = Spec(spec.name, spec.resolve(traits.defaults))
+        return Found(
+            full, self._part(registry.noun, spec, traits.defaults), identity, plugin, traits
+        )
+
+    def require(self, registry: Registry, text: str) -> Found:
+        """Find what every method of a study relies on, so that a sweep cannot go on without it."""
+        if isinstance(found := self.find(registry, text), Unavailable):
+            raise InputError(f"The {registry.noun} {found.name} does not load. {found.reason}")
+        return found
+
+    def base(self, text: str, protocol: str) -> Found:
+        spec, experiment = Spec.parse(text), experiment_of(protocol)
+        if "classifier" in experiment.kinds and spec.name in OWN_BASES.names():
+            if spec.name in BASES:
+                raise InputError(f"The base {spec.name!r} is built in. Rename yours, in bases/.")
+            return self.require(OWN_BASES, text)
+        defaults = experiment.base_defaults(spec.name)
+        full = Spec(spec.name, spec.resolve(defaults))
+        return Found(full, self._part("base", spec, defaults), identify_base(spec.name))
 
     def dataset_part(self, text: str) -> Part:
         """Check a dataset's name and options without loading it."""
         if text not in self._parts:
             spec = Spec.parse(text)
             try:
-                self._parts[text] = part_of(spec, dataset_defaults(spec.name))
+                self._parts[text] = self._part("dataset", spec, dataset_defaults(spec.name))
             except DatasetUnavailableError as error:
-                self._parts[text] = Part(name=spec.name, label=str(spec))
-                self._datasets[str(spec)] = Unavailable(str(spec), str(error))
+                label = str(Spec(spec.name, redacted(spec.settings)))
+                self._parts[text] = Part(name=spec.name, label=label)
+                self._datasets[label] = Unavailable(label, str(error))
         return self._parts[text]
 
     def is_text(self, text: str) -> bool:
@@ -79,11 +103,19 @@ class Catalog:
             self._datasets[label] = self._load(text, label)
         return self._datasets[label]
 
-    def _inspect(self, plugin: Plugin) -> tuple[Plugin, Traits, Identity] | Unavailable:
+    def _inspect_once(self, registry: Registry, name: str) -> tuple[Plugin, Any, Identity | None]:
+        plugin = registry.find(name)
         traits = self._describe(plugin)
-        if isinstance(traits, str):
-            return Unavailable(plugin.name, traits)
-        return plugin, traits, identify("method", plugin)
+        return plugin, traits, None if isinstance(traits, str) else identify(plugin)
+
+    def _part(self, noun: str, spec: Spec, defaults: Settings) -> Part:
+        """Name something as records and tables will, without its paths and addresses."""
+        short = spec.without(defaults)
+        count_points(short.settings)
+        label = str(Spec(spec.name, redacted(short.settings)))
+        if self._labels.setdefault((noun, label), short) != short:
+            raise InputError(f"Tables would call two {noun}s {label}. Rename one of their files.")
+        return Part(name=spec.name, label=label, settings=redacted(spec.resolve(defaults)))
 
     def _load(self, text: str, label: str) -> Dataset | Unavailable:
         if text == OWN_TABLE and self._table:
@@ -93,8 +125,3 @@ class Catalog:
             return load_dataset(text, self._sources)
         except DatasetUnavailableError as error:
             return Unavailable(label, str(error))
-
-
-def part_of(spec: Spec, defaults: Settings) -> Part:
-    label = str(spec.without(defaults))
-    return Part(name=spec.name, label=label, settings=dict(spec.resolve(defaults)))

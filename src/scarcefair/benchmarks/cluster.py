@@ -1,5 +1,6 @@
 """Running the same tasks on Dask distributed. Workers need scarcefair, but no shared disk."""
 
+import asyncio
 import multiprocessing
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 from scarcefair.benchmarks.keys import identify, identify_base, library_versions, revision_of
 from scarcefair.benchmarks.pool import Pool
+from scarcefair.benchmarks.privacy import scrub
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import ScarcefairError
@@ -50,6 +52,21 @@ class _Sweep(distributed.WorkerPlugin):  # type: ignore[misc]
             self.idle.put(pool)
 
 
+class _Cleanup(distributed.SchedulerPlugin):  # type: ignore[misc]
+    """Ends a sweep's processes on every worker when its client goes, even if it was killed."""
+
+    def __init__(self, sweep: str, client: str) -> None:
+        self.sweep = sweep
+        self.client = client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self.client:
+            scheduler.remove_plugin(self.sweep)
+            if self.sweep in scheduler.worker_plugins:
+                unregistering = scheduler.unregister_worker_plugin(None, self.sweep)
+                self.ending = asyncio.ensure_future(unregistering)
+
+
 def run_on_cluster(
     address: str, tasks: Sequence[Task], datasets: Mapping[str, Dataset], time_limit: float
 ) -> Iterator[Record]:
@@ -57,9 +74,10 @@ def run_on_cluster(
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ScarcefairError(f"No Dask scheduler answers at {address}: {error}") from error
+        raise ScarcefairError(scrub(f"No Dask scheduler answers at {address}: {error}")) from error
     sweep = f"scarcefair-{uuid.uuid4().hex}"
     with client:
+        client.register_plugin(_Cleanup(sweep, client.id), name=sweep)
         client.register_plugin(_Sweep(datasets, time_limit), name=sweep)
         pending = {
             client.submit(_run, _Parcel(sweep, task), key=f"{sweep}-{index}"): task
@@ -99,7 +117,8 @@ def _run(parcel: _Parcel) -> list[Record]:
 
 
 def _code(task: Task) -> object:
-    shared = task[0].setup
-    methods = [identify("method", plugin) for plugin in dict.fromkeys(run.plugin for run in task)]
-    protocol = revision_of("protocol", shared.protocol)
-    return protocol, library_versions(), identify_base(shared.base.name), methods
+    """Return what a key says of the code, as this machine would work it out."""
+    trial = task[0].trial
+    plugins = dict.fromkeys(plugin for run in task for plugin in run.trial.plugins.values())
+    shared = revision_of("protocol", trial.setup.protocol), identify_base(trial.base.name)
+    return shared, library_versions(), [identify(plugin) for plugin in plugins]

@@ -1,4 +1,4 @@
-"""The contract that every method must keep, built in or not: what `scarcefair check` runs."""
+"""What `scarcefair check` requires of a method, metric, sampler or base, built in or not."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,61 +8,87 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from scarcefair.benchmarks.declarations import Declared
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import checked_decisions
-from scarcefair.benchmarks.worker import load_method
+from scarcefair.benchmarks.worker import Worker, load
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError, UnusableDataError
-from scarcefair.methods.contract import Learner, Method, Round
-from scarcefair.registry import METHODS, Plugin
+from scarcefair.methods.builtin.constant import constant
+from scarcefair.methods.contract import Learner, Method, Round, Rule, Scores, postprocessor
+from scarcefair.registry import Plugin, Registry
+from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Spec
 
 _ROWS = 600
 
 
-def examine(spec: Spec, pool: Pool) -> Iterator[tuple[str, str | None]]:
-    """Yield each requirement with what is wrong, or with None. The method runs only in a worker."""
-    plugin = METHODS.find(spec.name)
+def examine(registry: Registry, spec: Spec, pool: Pool) -> Iterator[tuple[str, str | None]]:
+    """Yield each requirement with what is wrong, or with None. The code runs only in a worker."""
+    plugin = registry.find(spec.name)
     traits = pool.describe(plugin)
     yield "It loads in a worker.", traits if isinstance(traits, str) else None
     if not isinstance(traits, str):
         spec.resolve(traits.defaults)
-        for requirement in _REQUIREMENTS:
-            fault = pool.call(_fault, plugin, spec, requirement)
+        for number, requirement in enumerate(_REQUIREMENTS[plugin.noun]):
+            fault = pool.call(plugin, _fault, plugin, spec, requirement)
             yield requirement, fault
-            if fault and requirement == _BASIC:
+            if fault and number == 0:
                 return  # the rest would only repeat this fault
 
 
-def _fault(plugin: Plugin, spec: Spec, requirement: str) -> str | None:
+def _fault(worker: Worker, plugin: Plugin, spec: Spec, requirement: str) -> str | None:
     try:
-        _REQUIREMENTS[requirement](_Trial(load_method(plugin), spec))
+        found = load(plugin)
+        subject = (
+            _Subject(found, spec) if isinstance(found, Method) else _Subject(_by_score, spec, found)
+        )
+        _REQUIREMENTS[plugin.noun][requirement](subject)
     except BaseException as error:
         return plugin.explain(error)
     return None
 
 
+@postprocessor
+def _by_score(scores: Scores, rng: np.random.Generator) -> Rule:
+    """Accept with the base's own probability, so that any change in a score shows."""
+    return Rule(lambda score, group: score, {"out_of_fold": scores.labeled.score.sum()})
+
+
 @dataclass(frozen=True)
-class _Trial:
-    """Runs a method under its real protocol, on a small made-up dataset."""
+class _Subject:
+    """Runs what is being checked under its real protocol, on a small made-up dataset."""
 
     method: Method
     spec: Spec
+    """Of the method, or else of `other`."""
+    other: Declared | None = None
 
     @property
     def streams(self) -> bool:
         return self.method.traits.kind == "stream_learner"
 
-    def counts(self, data: Dataset, wrap: Callable[[Any], Any] = lambda fitted: fitted) -> object:
+    def outcome(self, data: Dataset, wrap: Callable[[Any], Any] = lambda fitted: fitted) -> Outcome:
         traits = self.method.traits
+        kind = self.other.traits.kind if self.other else "method"
+        given = {kind: self.spec.resolve((self.other or self.method).traits.defaults)}
         experiment = experiment_of("stream" if self.streams else "batch")
-        base = (traits.bases or ["linear" if self.streams else "logistic"])[0]
-        sizes = {"rounds": 20} if self.streams else {"labeled": 0.3}
+        name = (traits.bases or ["linear" if self.streams else "logistic"])[0]
+        base = Spec(name, experiment.base_defaults(name))
+        task = experiment(data, 0, Spec(self.spec.name, given[kind]) if kind == "base" else base)
+        if self.other:
+            task.plugins = {f"metric {self.spec.name}" if kind == "metric" else kind: self.other}
+        point: dict[str, object] = {"rounds": 20} if self.streams else {"labeled": 0.3}
+        if kind == "sampler":
+            point["sampler"] = str(self.spec)
         wrapped = Method(lambda *args, **settings: wrap(self.method(*args, **settings)), traits)
-        task = experiment(data, 0, Spec(base, experiment.base_defaults(base)))
-        settings = self.spec.resolve(traits.defaults)
-        return task.run(wrapped, settings, experiment.conditions.model_validate(sizes)).counts
+        conditions = experiment.conditions.model_validate(point)
+        return task.run(wrapped, given.get("method", {}), conditions)
+
+    def counts(self, data: Dataset, wrap: Callable[[Any], Any] = lambda fitted: fitted) -> str:
+        """Return the counts and the metrics as text, in which a NaN equals itself."""
+        return self.outcome(data, wrap).model_dump_json(include={"counts", "metrics"})
 
     def copes_with(self, data: Dataset) -> None:
         try:
@@ -70,7 +96,9 @@ class _Trial:
         except UnusableDataError:
             return
         except Exception as error:
-            error.add_note("Return a rule, or raise scarcefair.errors.UnusableDataError.")
+            error.add_note(
+                "If it cannot work on such rows, raise scarcefair.errors.UnusableDataError."
+            )
             raise
 
 
@@ -83,13 +111,13 @@ def _made_up(n_groups: int = 2, *, uninformative: bool = False, barren: bool = F
     return Dataset(features, label.astype(np.int8), group, tuple("ABC"[:n_groups]), "", {})
 
 
-def _decides(trial: _Trial) -> None:
-    trial.counts(_made_up())
+def _runs(subject: _Subject) -> None:
+    subject.counts(_made_up())
 
 
-def _repeats(trial: _Trial) -> None:
-    if trial.counts(_made_up()) != trial.counts(_made_up()):
-        raise InputError("Two runs with one seed differ. Draw all randomness from `rng`.")
+def _repeats(subject: _Subject) -> None:
+    if subject.counts(_made_up()) != subject.counts(_made_up()):
+        raise InputError("Two runs with one seed differ. Draw all randomness from `rng` or `seed`.")
 
 
 def _row_by_row(decide: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -128,28 +156,55 @@ class _Pestered:
         self.started = True
 
 
-def _keeps_no_state(trial: _Trial) -> None:
-    blind = trial.method.traits.blind
-    wrap: Any = (lambda learner: _Pestered(learner, blind)) if trial.streams else _row_by_row
-    probed, plain = trial.counts(_made_up(), wrap), trial.counts(_made_up())
+def _keeps_no_state(subject: _Subject) -> None:
+    blind = subject.method.traits.blind
+    wrap: Any = (lambda learner: _Pestered(learner, blind)) if subject.streams else _row_by_row
+    probed, plain = subject.counts(_made_up(), wrap), subject.counts(_made_up())
     # A method that does not repeat at all has been told so already.
-    if probed != plain and plain == trial.counts(_made_up()):
+    if probed != plain and plain == subject.counts(_made_up()):
         raise InputError("Predicting changed what it went on to learn or predict.")
 
 
-def _takes_text(trial: _Trial) -> None:
+def _takes_text(subject: _Subject) -> None:
     data = _made_up()
     words = sparse.csr_array(data.features.to_numpy(np.float32).clip(0))
-    trial.copes_with(replace(data, features=words))
+    subject.copes_with(replace(data, features=words))
 
 
-_BASIC = "It gives one decision for each row."
-_REQUIREMENTS: dict[str, Callable[[_Trial], None]] = {
-    _BASIC: _decides,
-    "The same seed gives the same result.": _repeats,
-    "Predicting changes no state, and each row is decided alone.": _keeps_no_state,
+def _has_a_value(subject: _Subject) -> None:
+    if np.isnan(subject.outcome(_made_up()).metrics[subject.spec.name]):
+        raise InputError("It is NaN on ordinary rows.")
+
+
+def _needs_no_scores(subject: _Subject) -> None:
+    try:
+        replace(subject, method=constant).counts(_made_up())
+    except Exception as error:
+        error.add_note("If it reads test.score, declare it with needs_scores=True.")
+        raise
+
+
+_Requirements = dict[str, Callable[[_Subject], None]]
+_REPEATS: _Requirements = {"The same seed gives the same result.": _repeats}
+_COPES: _Requirements = {
     "It copes with sparse features.": _takes_text,
-    "It copes with three groups.": lambda trial: trial.copes_with(_made_up(3)),
-    "It copes with tied scores.": lambda trial: trial.copes_with(_made_up(uninformative=True)),
-    "It copes with a group that has no positives.": lambda t: t.copes_with(_made_up(barren=True)),
+    "It copes with three groups.": lambda subject: subject.copes_with(_made_up(3)),
+    "It copes with tied scores.": lambda subject: subject.copes_with(_made_up(uninformative=True)),
+    "It copes with a group that has no positives.": lambda s: s.copes_with(_made_up(barren=True)),
+}
+_REQUIREMENTS: dict[str, _Requirements] = {
+    "method": {
+        "It gives one decision for each row.": _runs,
+        **_REPEATS,
+        "Predicting changes no state, and each row is decided alone.": _keeps_no_state,
+        **_COPES,
+    },
+    "metric": {
+        "It gives one number.": _has_a_value,
+        "It copes with a constant rule that has no scores.": _needs_no_scores,
+        **_REPEATS,
+        **_COPES,
+    },
+    "sampler": {"It spends exactly its budget.": _runs, **_REPEATS, **_COPES},
+    "base": {"It gives a probability for each row.": _runs, **_REPEATS, **_COPES},
 }

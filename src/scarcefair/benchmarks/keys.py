@@ -48,9 +48,9 @@ def revision_of(noun: str, name: str) -> int:
     return _revisions().get(noun, {}).get(name, 1)
 
 
-def identify(noun: str, plugin: Plugin) -> Identity:
+def identify(plugin: Plugin) -> Identity:
     if plugin.origin == "built-in":
-        return Identity(revision_of(noun, plugin.name), {})
+        return Identity(revision_of(plugin.noun, plugin.name), {})
     if plugin.origin == "installed":
         return _identify_installed(str(plugin.entry_point).partition(":")[0])
     return _identify_sources([source for _, source in plugin.code])

@@ -3,27 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Literal
 
-import scarcefair
-from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, FoundMethod, Unavailable, part_of
-from scarcefair.benchmarks.keys import digest, identify_base, library_versions, revision_of
+from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, Found, Unavailable
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.benchmarks.request import Request, with_choice, with_datasets
 from scarcefair.benchmarks.study import RunGrid, Study
 from scarcefair.benchmarks.task import Run
+from scarcefair.benchmarks.trials import Block
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
-from scarcefair.registry import DATASETS, METHODS
+from scarcefair.registry import DATASETS, METHODS, METRICS, SAMPLERS
 from scarcefair.results.storage.layout import DERIVED_COLUMNS, named_columns
-from scarcefair.results.storage.record import Part, RunSetup
 from scarcefair.results.storage.view import Missing, StudyView
 from scarcefair.schema import validated
-from scarcefair.spec import Spec, grid_points
+from scarcefair.spec import Spec, count_points, grid_points
 
-MAX_RUNS = 2_000_000
+MAX_RUNS = 500_000
 
 
 @dataclass
@@ -31,10 +28,14 @@ class Plan:
     runs: dict[str, Run] = field(default_factory=dict)
     """By key. A run that several studies want is here once."""
     studies: list[StudyView] = field(default_factory=list)
+    protocols: set[str] = field(default_factory=set)
     datasets: dict[str, Dataset] = field(default_factory=dict)
     """By label."""
     summaries: dict[str, str] = field(default_factory=dict)
+    higher_is_better: dict[str, bool] = field(default_factory=dict)
     missing: dict[tuple[str, str], Missing] = field(default_factory=dict)
+    absent: dict[str, set[str]] = field(default_factory=dict)
+    """For each study, the optional drop-ins that are not here or do not load."""
 
     def leave_out(
         self, noun: Literal["dataset", "method"], lost: Unavailable, study: str, *, optional: bool
@@ -45,20 +46,9 @@ class Plan:
             studies.append(study)
 
 
-@dataclass(frozen=True)
-class _Block:
-    """A grid with everything resolved but the data."""
-
-    datasets: list[str]
-    pairs: list[tuple[Part, FoundMethod]]
-    """Each base with each method that works on it."""
-    points: list[Conditions]
-    seeds: range
-
-
 def make_plan(request: Request, catalog: Catalog) -> Plan:
     plan = Plan()
-    studies = {name: Study.named(name) for name in request.studies}
+    studies = {name: Study.named(name).showing(request.metrics) for name in request.studies}
     blocks = {name: _blocks(name, study, request, catalog, plan) for name, study in studies.items()}
     _check(request, catalog, [block for listed in blocks.values() for block in listed])
     for name, study in studies.items():
@@ -71,44 +61,67 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
                     plan.leave_out("dataset", data, name, optional=optional)
                     continue
                 plan.datasets[part.label] = data
-                runs |= {r.setup.key: r for r in _runs(study.protocol, block, part, data)}
+                runs |= {run.key: run for run in block.runs(part, data)}
         if runs:
             plan.runs |= runs
+            plan.protocols.add(study.protocol)
             shown = study.model_dump(include=set(StudyView.model_fields))
             plan.studies.append(StudyView(name=name, keys=list(runs), **shown))
+            if not request.methods:
+                planned = {m.spec.name for block in blocks[name] for _, m in block.pairs}
+                plan.absent[name] = set(study.optional) - planned
     if not plan.runs:
         raise _nothing_to_run(plan, request)
     return plan
 
 
-def _blocks(
-    name: str, study: Study, request: Request, catalog: Catalog, plan: Plan
-) -> list[_Block]:
+def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: Plan) -> list[Block]:
     experiment = experiment_of(study.protocol)
+    stored = sorted((study.named_metrics() | {*request.metrics}) & {*METRICS.names()})
+    metrics = [catalog.require(METRICS, metric) for metric in stored if experiment.has_test_rows]
+    plan.higher_is_better |= {m.spec.name: m.traits.higher_is_better for m in metrics}
     _check_layout(name, study, experiment.conditions.model_fields)
     blocks = []
     for grid in _grids(study, request, catalog):
         methods = list(_methods(name, study, grid, request, catalog, plan))
         plan.summaries |= {method.part.name: method.traits.summary for method in methods}
-        bases = [part_of(s, experiment.base_defaults(s.name)) for s in map(Spec.parse, grid.bases)]
-        pairs = [(b, m) for b in bases for m in methods if b.name in (m.traits.bases or [b.name])]
-        points = [
-            validated(experiment.conditions, point, f"the conditions of {name}")
-            for point in grid_points(grid.conditions)
+        bases = [catalog.base(text, study.protocol) for text in grid.bases]
+        pairs = [
+            (base, method)
+            for base in bases
+            for method in methods
+            if not method.traits.bases or base.spec.name in method.traits.bases
         ]
-        seeds = range(request.first_seed, request.first_seed + (request.seeds or grid.seeds))
-        blocks.append(_Block(grid.datasets, pairs, points, seeds))
+        swept = grid.conditions | ({"sampler": list(request.samplers)} if request.samplers else {})
+        count_points(swept)
+        points = dict(
+            _with_sampler(validated(experiment.conditions, p, f"the conditions of {name}"), catalog)
+            for p in grid_points(swept)
+        )
+        n_seeds = min(request.seeds or grid.seeds, 10**15)  # a longer range has no len
+        seeds = range(request.first_seed, request.first_seed + n_seeds)
+        blocks.append(Block(study.protocol, grid.datasets, pairs, points, metrics, seeds))
     return blocks
+
+
+def _with_sampler(point: Conditions, catalog: Catalog) -> tuple[Conditions, Found | None]:
+    if (text := getattr(point, "sampler", None)) is None:
+        return point, None
+    sampler = catalog.require(SAMPLERS, text)
+    if any(isinstance(value, list) for value in sampler.spec.settings.values()):
+        raise InputError(f"A sampler is not tuned. List {sampler.spec.name} once for each value.")
+    short = sampler.spec.without(sampler.traits.defaults)
+    return point.model_copy(update={"sampler": str(short)}), sampler
 
 
 def _methods(
     name: str, study: Study, grid: RunGrid, request: Request, catalog: Catalog, plan: Plan
-) -> Iterator[FoundMethod]:
+) -> Iterator[Found]:
     """Yield the grid's methods that load, and those added that are of the study's kind."""
     kinds = experiment_of(study.protocol).kinds
     asked = {Spec.parse(text).name for text in (*request.methods, *request.add)}
     for text in (*grid.methods, *request.add):
-        method = catalog.method(text)
+        method = catalog.find(METHODS, text)
         if isinstance(method, Unavailable):
             optional = method.name in study.optional and method.name not in asked
             plan.leave_out("method", method, name, optional=optional)
@@ -140,43 +153,7 @@ def _grids(study: Study, request: Request, catalog: Catalog) -> list[RunGrid]:
     return with_choice(grids, "bases", request.bases) if request.bases else grids
 
 
-def _runs(protocol: str, block: _Block, part: Part, dataset: Dataset) -> Iterator[Run]:
-    # The key is built from parts hashed once each, which keeps a large plan cheap.
-    setting = digest(protocol, part.label, dataset.digest, dataset.group_names)
-    points = [point for given in block.points if (point := given.adapted(dataset))]
-    bases = {name: identify_base(name) for name in {base.name for base, _ in block.pairs}}
-    for point, (base, method) in product(dict.fromkeys(points), block.pairs):
-        conditions = point.model_dump(mode="json")
-        specs = [str(Spec(each.name, each.settings)) for each in (base, method.part)]
-        task_hash = digest(setting, specs[0], point.shared())
-        revisions = {
-            "protocol": revision_of("protocol", protocol),
-            "method": method.identity.revision,
-            "base": bases[base.name].revision,
-        }
-        versions = library_versions() | bases[base.name].versions | method.identity.versions
-        run_hash = digest(setting, specs, conditions, revisions, versions)
-        setup = RunSetup(
-            key="",
-            seed=0,
-            protocol=protocol,
-            dataset=part,
-            data_hash=dataset.digest,
-            groups=list(dataset.group_names),
-            method=method.part,
-            base=base,
-            conditions=conditions,
-            oracle=method.traits.oracle or point.oracle,
-            blind=method.traits.blind,
-            versions={"scarcefair": scarcefair.__version__, **versions},
-            revisions=revisions,
-        )
-        for seed in block.seeds:
-            seeded = setup.model_copy(update={"key": digest(run_hash, seed), "seed": seed})
-            yield Run(seeded, method.plugin, point, task=digest(task_hash, seed))
-
-
-def _check(request: Request, catalog: Catalog, blocks: list[_Block]) -> None:
+def _check(request: Request, catalog: Catalog, blocks: list[Block]) -> None:
     """Refuse what can be seen to be wrong without loading any data."""
     sizes: Counter[str] = Counter()
     for block in blocks:
@@ -193,8 +170,8 @@ def _check(request: Request, catalog: Catalog, blocks: list[_Block]) -> None:
             f"Tables could not tell {request.table.data} from the dataset {request.table.name}. "
             "Rename the file, or leave that dataset out."
         )
-    for asked in map(catalog.method, (*request.methods, *request.add)):
-        if blocks and isinstance(asked, FoundMethod) and not sizes[asked.part.name]:
+    for asked in (catalog.find(METHODS, text) for text in (*request.methods, *request.add)):
+        if blocks and isinstance(asked, Found) and not sizes[asked.part.name]:
             bases = f" for {' or '.join(asked.traits.bases)}" if asked.traits.bases else ""
             raise InputError(
                 f"{asked.part.name} is a {asked.traits.kind}{bases}, "

@@ -9,6 +9,8 @@ from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.spec import Spec
 
+MAX_SEED = 2_000_000_000  # the libraries take seeds below 2**31
+
 
 @dataclass(frozen=True)
 class Request:
@@ -24,12 +26,17 @@ class Request:
     add: Sequence[str] = ()
     seeds: int | None = None
     first_seed: int = 0
+    metrics: Sequence[str] = ()
+    """More metrics, for every table of means."""
+    samplers: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.preset not in get_args(Preset):
             raise unknown_name("preset", self.preset, get_args(Preset))
         if (self.seeds is not None and self.seeds < 1) or self.first_seed < 0:
             raise InputError("There must be at least one seed, and none may be negative.")
+        if self.first_seed > MAX_SEED:
+            raise InputError(f"The first seed is too large: the limit is {MAX_SEED:,}.")
 
 
 def with_datasets(

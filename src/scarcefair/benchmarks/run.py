@@ -27,6 +27,9 @@ def run_study(
     add: Sequence[str] = (),
     seeds: int | None = None,
     first_seed: int = 0,
+    metrics: Sequence[str] = (),
+    samplers: Sequence[str] = (),
+    reuse: str | Path | Sequence[str | Path] = (),
     table: Mapping[str, Any] | None = None,
     out: str | Path = ".",
     name: str | None = None,
@@ -67,16 +70,19 @@ def run_study(
         add=_listed(add),
         seeds=seeds,
         first_seed=first_seed,
+        metrics=_listed(metrics),
+        samplers=_listed(samplers),
     )
     sources = Sources(data_dir, source)
-    resources = Resources(Path(out), name, jobs, sources, None, scheduler, time_limit)
+    folders = [Path(reuse)] if isinstance(reuse, str | Path) else [Path(each) for each in reuse]
+    resources = Resources(Path(out), name, jobs, sources, None, scheduler, time_limit, folders)
     with planned(request, resources) as sweep:
         for _ in sweep.compute():
             pass
     view, *_ = sweep.write_view(f"run_study({study!r}, preset={preset!r})")
     for problem in sweep.problems():
         if problem.exit_status:
-            warnings.warn(problem.message, stacklevel=2)
+            warnings.warn(f"{problem.message}\n{problem.traceback}".strip(), stacklevel=2)
     return runs_frame(view)
 
 

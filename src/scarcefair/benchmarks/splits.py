@@ -1,11 +1,16 @@
 """Which rows are for testing, and in what order the others are used."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from scarcefair.arrays import Ints
 from scarcefair.datasets.dataset import UNLABELED, Dataset
+
+# What `split_hash(100_000, 0)` gives under these releases of NumPy.
+_KNOWN_SHUFFLES = dict.fromkeys(["2.0", "2.1", "2.2", "2.3", "2.4", "2.5"], "a90f79893313")
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,30 @@ def split_rows(dataset: Dataset, seed: int, share: float, *, official: bool = Fa
 
     The shuffle is not stratified, since that would let hidden labels shape the labeled sample.
     """
-    order = np.random.default_rng(seed).permutation(len(dataset.label))
+    order = _shuffled(len(dataset.label), seed)
     has_label = dataset.label[order] != UNLABELED
     labeled = order[has_label]
     if official and dataset.official_test is not None:
         labeled = labeled[np.argsort(dataset.official_test[labeled], kind="stable")]
     cut = len(labeled) - count_test_rows(dataset, share, official=official)
     return Split(labeled[:cut], labeled[cut:], order[~has_label])
+
+
+@lru_cache(maxsize=10_000)
+def split_hash(n_rows: int, seed: int) -> str:
+    """Hash the shuffle, and some draws such as flags are made from: NumPy is free to change both.
+
+    With the data, the protocol and its conditions, these decide the split.
+    """
+    order, draws = _shuffled(n_rows, seed), np.random.default_rng([seed, 1]).random(100)
+    content = order.astype("<i8").tobytes() + draws.astype("<f8").tobytes()
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def shuffles_as(numpy_version: str) -> bool:
+    """Say whether this NumPy shuffles as that one does, for a record that has no `split_hash`."""
+    return _KNOWN_SHUFFLES.get(numpy_version.rpartition(".")[0]) == split_hash(100_000, 0)
+
+
+def _shuffled(n_rows: int, seed: int) -> Ints:
+    return np.random.default_rng(seed).permutation(n_rows)

@@ -1,18 +1,22 @@
-"""Writing the first version of a user's own method, dataset or study."""
+"""Writing the first version of a user's own method, dataset, study, metric, sampler or base."""
 
 import keyword
 import re
+from collections.abc import Collection
 from pathlib import Path
 from string import Template
 
 from scarcefair.errors import InputError, unknown_name
-from scarcefair.registry import DATASETS, METHODS, STUDIES
+from scarcefair.registry import DATASETS, METHODS, METRICS, OWN_BASES, SAMPLERS, STUDIES
 
 _STARTERS = Path(__file__).with_name("starters")
 _KINDS = {
     "method": (METHODS, ["postprocessor.py", "classifier.py", "stream_learner.py"]),
     "dataset": (DATASETS, ["table.toml", "loader.py"]),
     "study": (STUDIES, ["study.toml"]),
+    "metric": (METRICS, ["metric.py"]),
+    "sampler": (SAMPLERS, ["sampler.py"]),
+    "base": (OWN_BASES, ["base.py"]),
 }
 
 
@@ -24,12 +28,21 @@ def write_starter(noun: str, name: str, kind: str | None = None) -> Path:
         raise unknown_name(f"kind of {noun}", kind, kinds)
     file = kinds[kind] if kind else files[0]
     word = name.replace("-", "_") if noun == "study" else name
-    if not re.fullmatch(r"[A-Za-z]\w*", word, re.ASCII) or keyword.iskeyword(word):
-        raise InputError(f"Name the {noun} with letters, digits and _, starting with a letter.")
-    if name in registry.names():
+    if not re.fullmatch(r"[A-Za-z]\w{0,59}", word, re.ASCII) or keyword.iskeyword(word):
+        raise InputError(f"Name the {noun} with up to 60 letters, digits and _, a letter first.")
+    if name in registry.names() or name in _built_in_elsewhere(noun):
         raise InputError(f"There is already a {noun} named {name!r}. Choose another name.")
     path = Path(registry.folder, name + Path(file).suffix)
     path.parent.mkdir(exist_ok=True)
     with path.open("x", encoding="utf-8") as target:
         target.write(Template((_STARTERS / f"{file}.in").read_text("utf-8")).substitute(name=name))
     return path
+
+
+def _built_in_elsewhere(noun: str) -> Collection[str]:
+    """Return the names that are taken without being files. These imports are slow."""
+    if noun == "base":
+        from scarcefair.methods.bases import BASES
+
+        return BASES
+    return ()

@@ -1,13 +1,15 @@
 """The schema of a study file."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt
 
-from scarcefair.registry import STUDIES
+from scarcefair.registry import DATASETS, STUDIES
 from scarcefair.results.storage.layout import Claim, Figure, Table
 from scarcefair.results.storage.record import Plain
 from scarcefair.schema import read_toml
+from scarcefair.spec import Spec
 
 Preset = Literal["quick", "paper"]
 Protocol = Literal["batch", "consistency", "stream", "regret"]
@@ -57,6 +59,20 @@ class Study(RunGrid):
         path: Any = plugin.path or plugin.load()
         return read_toml(cls, path)
 
+    def named_metrics(self) -> set[str]:
+        layout = *self.tables, *self.figures, *self.claims
+        return {metric for item in layout for metric in item.named_metrics()}
+
+    def showing(self, metrics: Sequence[str]) -> Self:
+        """Return the study with these metrics added to each of its tables of means."""
+        tables = [
+            table.model_copy(update={"metrics": list(dict.fromkeys([*table.metrics, *metrics]))})
+            if table.show == "mean"
+            else table
+            for table in self.tables
+        ]
+        return self.model_copy(update={"tables": tables})
+
     def grids_of(self, preset: Preset) -> list[RunGrid]:
         inherited = {field: getattr(self, field) for field in RunGrid.model_fields}
         return [
@@ -77,3 +93,11 @@ def built_in_studies() -> list[str]:
         return get_args(Protocol).index(Study.named(name).protocol), not name.endswith("-table")
 
     return sorted((p.name for p in STUDIES.plugins() if p.origin == "built-in"), key=place)
+
+
+def datasets_of(preset: Preset) -> list[str]:
+    """Return each dataset that the built-in studies use in a preset, less absent drop-ins."""
+    grids = (grid for name in built_in_studies() for grid in Study.named(name).grids_of(preset))
+    specs = (Spec.parse(text) for grid in grids for text in grid.datasets)
+    here = DATASETS.names()
+    return list(dict.fromkeys(str(spec) for spec in specs if spec.name in here))

@@ -1,7 +1,7 @@
 """One command's work: plan it, do what the store lacks, and write the view."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +10,29 @@ from joblib import cpu_count
 
 from scarcefair.benchmarks import DEFAULT_TIME_LIMIT
 from scarcefair.benchmarks.catalog import Catalog
+from scarcefair.benchmarks.local_files import unchanged
 from scarcefair.benchmarks.plan import Plan, make_plan
-from scarcefair.benchmarks.pool import Pool
+from scarcefair.benchmarks.pool import Pool, run_here
+from scarcefair.benchmarks.privacy import for_others, scrub
 from scarcefair.benchmarks.problems import Problem, find_problems
 from scarcefair.benchmarks.provenance import provenance
 from scarcefair.benchmarks.request import Request
+from scarcefair.benchmarks.reuse import Reuse
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.sources import Sources
 from scarcefair.errors import InputError
 from scarcefair.plots.publish import publish
+from scarcefair.results.storage.folders import (
+    MAX_NAME,
+    check_name,
+    existing_view,
+    refuse_to_lose,
+)
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.store import STORE, Store
-from scarcefair.results.storage.view import RECORDS_FILE, Header, View, read_view
+from scarcefair.results.storage.view import Header, View, read_view
+
+MAX_JOBS = 1024
 
 
 @dataclass(frozen=True)
@@ -36,13 +47,22 @@ class Resources:
     """This part, counted from 1, of so many."""
     scheduler: str | None = None
     time_limit: float = DEFAULT_TIME_LIMIT
+    reuse: Sequence[Path] = ()
+    """Results folders from which to take the runs that they have."""
+    debug: bool = False
+    """Run in this process. Methods could then affect each other, so nothing is stored."""
 
     def __post_init__(self) -> None:
-        name = self.name
-        if name is not None and (not name or name[0] in "._" or Path(name).name != name):
-            raise InputError(f"The name {name!r} must be a plain folder name, not starting . or _")
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {self.jobs}.")
+        if self.name is not None:
+            check_name(self.name)
+        if self.jobs is not None and not 1 <= self.jobs <= MAX_JOBS:
+            raise InputError(f"jobs must be from 1 to {MAX_JOBS:,}, not {self.jobs}.")
+        if not self.time_limit > 0:
+            raise InputError(f"The time limit must be above 0 seconds, not {self.time_limit}.")
+
+    @property
+    def writes_view(self) -> bool:
+        return not (self.shard or self.debug)
 
 
 class Sweep:
@@ -51,26 +71,28 @@ class Sweep:
         self._resources = resources
         self._pool = pool
         self._store = Store(resources.out / "results" / STORE)
+        offered = [(folder.resolve().name, read_view(folder)) for folder in resources.reuse]
         catalog = Catalog(resources.sources or Sources(), request.table, pool.describe)
         self.plan: Plan = make_plan(request, catalog)
+        self.reuse = Reuse(offered, self.plan)
         self.records: dict[str, Record] = {}
-        tasks: dict[str, Task] = defaultdict(list)
-        part, parts = resources.shard or (1, 1)
-        for key, run in self.plan.runs.items():
-            if int(run.task, 16) % parts == part - 1:
-                if record := self._store.finished(key):
-                    self.records[key] = record
-                else:
-                    tasks[run.task].append(run)
-        # In the order of their hashes, slow and fast tasks mix, which makes the time estimate fair.
-        self._tasks = [tasks[task] for task in sorted(tasks)]
-        self.n_cached = len(self.records)
+        self._tasks = self._find_what_is_left()
+        self._add_stand_ins()
+        self.n_reused = sum(bool(record.reused) for record in self.records.values())
+        self.n_cached = len(self.records) - self.n_reused
         self.n_left = sum(map(len, self._tasks))
+        self._name = resources.name or self._default_name()
+        if resources.writes_view:
+            to_come = {run.key for task in self._tasks for run in task}
+            refuse_to_lose(resources.out / "results" / self._name, self._computed() | to_come)
 
     def compute(self) -> Iterator[Record]:
         """Make the runs that are left, and yield each record once it is safely stored."""
-        needed = {run.setup.data_hash for task in self._tasks for run in task}
+        needed = {run.trial.setup.data_hash for task in self._tasks for run in task}
         datasets = {d.digest: d for d in self.plan.datasets.values() if d.digest in needed}
+        if self._resources.debug:
+            yield from run_here(self._tasks, datasets)
+            return
         if self._tasks and (address := self._resources.scheduler):
             from scarcefair.benchmarks.cluster import run_on_cluster
 
@@ -88,37 +110,65 @@ class Sweep:
     def write_view(self, command: str) -> tuple[View, Path, Path]:
         """Return the view, with the folders that now hold its results and its plots."""
         plan = self.plan
-        name = self._resources.name or self._default_name()
+        keys = (key for study in plan.studies for key in study.keys)
+        records = {key: for_others(self.records[key]) for key in keys}
         header = Header(
-            name=name,
+            name=self._name,
             preset=self._request.preset,
             studies=plan.studies,
             cards={label: dataset.card for label, dataset in plan.datasets.items()},
             summaries=plan.summaries,
+            higher_is_better=plan.higher_is_better,
             # Later lines say where on this machine to put a file, and a view may be mailed.
             missing=[
-                item.model_copy(update={"reason": item.reason.partition("\n")[0]})
+                item.model_copy(update={"reason": scrub(item.reason.partition("\n")[0])})
                 for item in plan.missing.values()
             ],
-            provenance=provenance(command, plan),
+            provenance=provenance(command, records.values()),
         )
-        view = View(header, {key: self.records[key] for key in plan.runs})
-        results, plots = (self._resources.out / kind / name for kind in ("results", "plots"))
+        view = View(header, records)
+        results, plots = (self._resources.out / kind / self._name for kind in ("results", "plots"))
+        if any(record.outcome.status == "failed" for record in records.values()):
+            refuse_to_lose(results, self._computed())  # one may have been meant to replace a record
         publish(view, results, plots)
         return view, results, plots
+
+    def _computed(self) -> set[str]:
+        records = self.records.values()
+        return {r.key for r in records if not r.reused and r.outcome.status != "failed"}
+
+    def _find_what_is_left(self) -> list[Task]:
+        tasks: dict[str, Task] = defaultdict(list)
+        part, parts = self._resources.shard or (1, 1)
+        for key, run in self.plan.runs.items():
+            if int(run.task, 16) % parts == part - 1:
+                stored = self._store.finished(key)
+                if record := stored if stored and unchanged(stored.files) else self.reuse.take(run):
+                    self.records[key] = record
+                else:
+                    tasks[run.task].append(run)
+        # In the order of their hashes, slow and fast tasks mix, which makes the time estimate fair.
+        return [tasks[task] for task in sorted(tasks)]
+
+    def _add_stand_ins(self) -> None:
+        """Bring in, from the reused folders, the optional methods that cannot be run here."""
+        for study in self.plan.studies if self._resources.writes_view else ():
+            runs = [self.plan.runs[key] for key in study.keys]
+            for record in self.reuse.stand_ins(study.name, runs):
+                study.keys.append(record.key)
+                self.records[record.key] = record
+                self.plan.missing.pop(("method", record.method.name), None)
 
     def _default_name(self) -> str:
         request = self._request
         if request.table is None:
             return request.studies[0] if len(request.studies) == 1 else request.preset
         # Another table of the same name, or this one read another way, keeps its own folder.
-        name = request.table.name.lstrip("._") or "table"
+        name = request.table.name.lstrip("._")[: MAX_NAME // 2] or "table"
         data_hash = self.plan.datasets[request.table.name].digest
-        folder = self._resources.out / "results" / name
-        if (folder / RECORDS_FILE).exists():
-            theirs = {record.data_hash for record in read_view(folder).records.values()}
-            if data_hash not in theirs:
-                return f"{name}-{data_hash[:8]}"
+        view = existing_view(self._resources.out / "results" / name)
+        if view and data_hash not in {record.data_hash for record in view.records.values()}:
+            return f"{name}-{data_hash[:8]}"
         return name
 
 

@@ -1,24 +1,51 @@
 """The units of work, as plain values that can be sent to any worker."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.registry import Plugin
 from scarcefair.results.storage.record import Outcome, Record, RunSetup
+from scarcefair.spec import Spec
 
 
 @dataclass(frozen=True)
-class Run:
-    """One method under one set of conditions: it becomes one record."""
+class Trial:
+    """One method under one set of conditions, to be run with each seed."""
 
     setup: RunSetup
-    plugin: Plugin
+    """What its records say, but for the key and the seed. Paths and addresses are redacted."""
+    method: Spec
+    base: Spec
     conditions: Conditions
+    plugins: dict[str, Plugin]
+    """The code to load, under the same names as in `setup.revisions`."""
+
+    @property
+    def outside_code(self) -> frozenset[Hashable]:
+        """What it runs that is not built in. Runs share a process only if this is the same."""
+        imported = [self.base.name] if "." in self.base.name else []
+        return frozenset([*(p for p in self.plugins.values() if p.origin != "built-in"), *imported])
+
+    @property
+    def has_own_method(self) -> bool:
+        return self.plugins["method"].origin != "built-in"
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A trial with one seed: it becomes one record."""
+
+    trial: Trial
+    seed: int
+    key: str
     task: str
     """Runs with the same value share a split and a base fit, and so go to one worker in a row."""
 
-    def recorded(self, outcome: Outcome, seconds: float) -> Record:
-        return Record(**dict(self.setup), outcome=outcome, seconds=round(seconds, 3))
+    def recorded(self, outcome: Outcome, seconds: float, **more: Any) -> Record:
+        fields: dict[str, Any] = dict(self.trial.setup) | {"key": self.key, "seed": self.seed}
+        return Record(**(fields | more), outcome=outcome, seconds=round(seconds, 3))
 
 
 Task = list[Run]

@@ -7,6 +7,7 @@ import typer
 
 from scarcefair import __version__
 from scarcefair.cli import plugins, reports, sweeps
+from scarcefair.cli.terminal import allow_any_text, printable
 from scarcefair.errors import ScarcefairError
 
 app = typer.Typer(
@@ -40,8 +41,9 @@ def _options(
 
 
 def main() -> None:
+    allow_any_text()
     try:
         app(prog_name="scarcefair")
     except (ScarcefairError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

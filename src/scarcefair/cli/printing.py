@@ -2,17 +2,41 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import progress
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderHook, RenderResult
 from rich.table import Table
 
+from scarcefair.cli.terminal import printable
 from scarcefair.results.storage.view import View
 
-# Users' names and values are printed as they are, never read as markup.
+if TYPE_CHECKING:
+    from scarcefair.benchmarks.sweep import Sweep
+
+
+@dataclass
+class _Printable:
+    """What is to be printed, with any control character in its text made harmless."""
+
+    content: ConsoleRenderable
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for segment in console.render(self.content, options):
+            yield segment if segment.control else segment._replace(text=printable(segment.text))
+
+
+class _MakePrintable(RenderHook):
+    def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
+        return [_Printable(each) for each in renderables]
+
+
+# Users' names and values are printed as they are, never read as markup or as terminal commands.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+console.push_render_hook(_MakePrintable())
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -48,6 +72,17 @@ def print_pairs(title: str, pairs: Mapping[str, str]) -> None:
         table.add_row(f"  {name}", text)
     console.print(title, style="bold underline")
     console.print(table, "", soft_wrap=False)
+
+
+def print_plan(sweep: "Sweep", preset: str) -> None:
+    reused = f"{sweep.n_reused:,} reused, " if sweep.n_reused else ""
+    total = sweep.n_cached + sweep.n_reused + sweep.n_left
+    console.print(
+        f"{total:,} runs in the {preset} preset: "
+        f"{sweep.n_cached:,} cached, {reused}{sweep.n_left:,} left."
+    )
+    for line in sweep.reuse.account():
+        console.print(line)
 
 
 def print_view(view: View, results: Path, plots: Path) -> None:

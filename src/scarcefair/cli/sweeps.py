@@ -3,6 +3,8 @@
 import re
 import shlex
 import sys
+import traceback
+from bdb import BdbQuit
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,17 +15,20 @@ from scarcefair.benchmarks import DEFAULT_TIME_LIMIT
 from scarcefair.cli import options
 from scarcefair.cli.options import names, names_option
 from scarcefair.errors import InputError
+from scarcefair.redaction import redact
 from scarcefair.registry import STUDIES
 from scarcefair.spec import Settings, Spec
 
 if TYPE_CHECKING:
     from scarcefair.benchmarks.request import Request
-    from scarcefair.benchmarks.sweep import Resources
+    from scarcefair.benchmarks.sweep import Resources, Sweep
 
 
 def reproduce(
     preset: options.Preset = "quick",
     add: options.Add = None,
+    metrics: options.Metrics = None,
+    reuse: options.Reuse = None,
     out: options.Out = Path(),
     name: options.Name = None,
     jobs: options.Jobs = None,
@@ -33,6 +38,7 @@ def reproduce(
     scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = DEFAULT_TIME_LIMIT,
     dry_run: options.DryRun = False,
+    debug: options.Debug = False,
 ) -> None:
     """Run both papers' experiments, and judge their claims."""
     from scarcefair.benchmarks.request import Request
@@ -40,11 +46,12 @@ def reproduce(
     from scarcefair.benchmarks.sweep import Resources
     from scarcefair.datasets.sources import Sources
 
-    request = Request(built_in_studies(), preset, add=names(add))
+    request = Request(built_in_studies(), preset, add=names(add), metrics=names(metrics))
     sources = Sources(data_dir, source)
-    _carry_out(
-        request, Resources(out, name, jobs, sources, _shard(shard), scheduler, time_limit), dry_run
+    resources = Resources(
+        out, name, jobs, sources, _shard(shard), scheduler, time_limit, reuse or (), debug
     )
+    _carry_out(request, resources, dry_run)
 
 
 def run(
@@ -53,7 +60,10 @@ def run(
     datasets: Annotated[list[str] | None, names_option("In place of the study's own.")] = None,
     methods: Annotated[list[str] | None, names_option("In place of the study's own.")] = None,
     bases: Annotated[list[str] | None, names_option("By name or import path.")] = None,
+    samplers: Annotated[list[str] | None, names_option("What chooses the rows to label.")] = None,
     add: options.Add = None,
+    metrics: options.Metrics = None,
+    reuse: options.Reuse = None,
     seeds: Annotated[int | None, Option(min=1, help="How many seeds.")] = None,
     first_seed: Annotated[int, Option(min=0, help="To tune on other seeds than you report.")] = 0,
     data: Annotated[str | None, Option(help="Your own table: a file, or openml:ID.")] = None,
@@ -71,6 +81,7 @@ def run(
     scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = DEFAULT_TIME_LIMIT,
     dry_run: options.DryRun = False,
+    debug: options.Debug = False,
 ) -> None:
     """Run one study, on its own datasets or on yours."""
     STUDIES.find(study)
@@ -96,41 +107,57 @@ def run(
         add=names(add),
         seeds=seeds,
         first_seed=first_seed,
+        metrics=names(metrics),
+        samplers=names(samplers),
     )
     sources = Sources(data_dir, source)
-    _carry_out(
-        request, Resources(out, name, jobs, sources, _shard(shard), scheduler, time_limit), dry_run
+    resources = Resources(
+        out, name, jobs, sources, _shard(shard), scheduler, time_limit, reuse or (), debug
     )
+    _carry_out(request, resources, dry_run)
 
 
 def _carry_out(request: "Request", resources: "Resources", dry_run: bool) -> None:
     from scarcefair.benchmarks.sweep import planned
-    from scarcefair.cli.printing import console, print_pairs, print_view, track
+    from scarcefair.cli.printing import console, print_pairs, print_plan, print_view, track
 
     with planned(request, resources) as sweep:
         if request.table:
             print_pairs(request.table.name, sweep.plan.datasets[request.table.name].card)
-        console.print(
-            f"{sweep.n_cached + sweep.n_left:,} runs in the {request.preset} preset: "
-            f"{sweep.n_cached:,} cached, {sweep.n_left:,} left."
-        )
-        if not dry_run:
+        print_plan(sweep, request.preset)
+        if resources.debug and not dry_run:
+            _debug(sweep)
+        elif not dry_run:
             try:
                 track(sweep.compute(), sweep.n_left)
             except (KeyboardInterrupt, OSError):
                 console.print("Stopped. Finished runs are kept: the same command does the rest.")
                 raise
-    if resources.shard and not dry_run:
+    if resources.writes_view and not dry_run:
+        print_view(*sweep.write_view(shlex.join(["scarcefair", *map(redact, sys.argv[1:])])))
+    elif resources.shard and not dry_run:
         console.print(
             "This shard is done. Copy every shard's results/ into one folder, "
             "and run the command there without --shard."
         )
-    elif not dry_run:
-        print_view(*sweep.write_view(shlex.join(["scarcefair", *sys.argv[1:]])))
     problems = sweep.problems()
     for problem in problems:
         console.print(problem.message, style="red" if problem.exit_status else None)
+        if problem.traceback:
+            console.print(problem.traceback.rstrip(), style="dim")
     raise typer.Exit(min((p.exit_status for p in problems if p.exit_status), default=0))
+
+
+def _debug(sweep: "Sweep") -> None:
+    """Make the runs with no progress bar, which would draw over a debugger's prompt."""
+    try:
+        count = sum(1 for _ in sweep.compute())
+    except BdbQuit:
+        raise typer.Exit(1) from None
+    except Exception:  # even an error of ours, which is otherwise printed without its traceback
+        traceback.print_exc()
+        raise typer.Exit(1) from None
+    print(f"{count:,} runs ended without an error. To store and draw them, leave out --debug.")
 
 
 def _read_keys(text: str) -> Settings:
@@ -146,7 +173,7 @@ def _read_keys(text: str) -> Settings:
 def _shard(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/8, not {text!r}.")
+        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/8, not {text[:20]!r}.")
     return int(found[1]), int(found[2])

@@ -1,9 +1,11 @@
 """Naming a results folder, and replacing one without losing what it held."""
 
+import zlib
 from collections.abc import Container
 from pathlib import Path
 
 from scarcefair.errors import InputError
+from scarcefair.files import write_atomically
 from scarcefair.results.storage.store import STORE, Store
 from scarcefair.results.storage.view import RECORDS_FILE, DamagedError, View, read_view
 
@@ -26,8 +28,14 @@ def existing_view(folder: Path) -> View | None:
 
 
 def refuse_to_lose(folder: Path, kept: Container[str]) -> None:
-    """Raise unless each record in `results/NAME` is in the store, a copy, or one of `kept`."""
+    """Raise unless each record in `results/NAME` is in the store, a copy, or one of `kept`.
+
+    A damaged file does not stand in the way. It is copied aside, since part may still be of use.
+    """
     if (view := existing_view(folder)) is None:
+        if (path := folder / RECORDS_FILE).exists():
+            content = path.read_bytes()
+            write_atomically(folder / f"damaged-{zlib.crc32(content):08x}.jsonl.gz", content)
         return
     store = Store(folder.parent / STORE)
     only_here = sum(
@@ -39,10 +47,3 @@ def refuse_to_lose(folder: Path, kept: Container[str]) -> None:
             f"{folder} holds {only_here:,} records that are not in the store, and writing there "
             "would lose them. Choose another --name, or move that folder away."
         )
-
-
-def set_aside_if_damaged(folder: Path) -> None:
-    """Keep a damaged file under another name, since part of it may still be of use."""
-    path = folder / RECORDS_FILE
-    if path.exists() and existing_view(folder) is None:
-        path.replace(folder / f"damaged-{path.stat().st_mtime_ns}.jsonl.gz")

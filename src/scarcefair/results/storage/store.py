@@ -26,7 +26,7 @@ class Store:
         return record if record.key == key and record.outcome.status != "failed" else None
 
     def __contains__(self, key: str) -> bool:
-        return key.isalnum() and len(key) < 100 and self._path(key).is_file()
+        return key.isalnum() and len(key) < 100 and self.finished(key) is not None
 
     def add(self, record: Record) -> None:
         write_atomically(self._path(record.key), record.model_dump_json())

@@ -17,7 +17,7 @@ from scarcefair.results.storage.record import FORMAT, Plain, Record
 
 RECORDS_FILE = "records.jsonl.gz"
 
-# A generous estimate of the memory that parsing takes. The reference run's is 120 times its size.
+# A generous estimate of the memory that parsing takes. The reference run's is 90 times its size.
 _BYTES_PER_VALUE = 100
 _MAX_GROWTH = 400
 _FREE_MEMORY = 100_000_000

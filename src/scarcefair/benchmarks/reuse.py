@@ -1,0 +1,146 @@
+"""Taking runs from results folders, where they can be shown to be the runs that were planned."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from scarcefair.benchmarks.keys import library_versions
+from scarcefair.benchmarks.local_files import unchanged
+from scarcefair.benchmarks.plan import Plan
+from scarcefair.benchmarks.protocols import experiment_of
+from scarcefair.benchmarks.splits import shuffles_as, split_hash
+from scarcefair.benchmarks.task import Run
+from scarcefair.results.storage.migration import UNKNOWN
+from scarcefair.results.storage.record import Part, Record, RunSetup
+from scarcefair.results.storage.view import View
+from scarcefair.spec import Spec
+
+
+class Reuse:
+    """Keys differ between machines, so runs are matched by what they are, and then checked."""
+
+    def __init__(self, views: Sequence[tuple[str, View]], plan: Plan) -> None:
+        self._plan = plan
+        self._views = views
+        self._conditions: dict[tuple[str, str], Hashable] = {}
+        self._offers: dict[Hashable, list[tuple[str, Record]]] = defaultdict(list)
+        for name, view in self._views:
+            for record in view.records.values():
+                place = self._place(record, record.seed), record.method.label
+                self._offers[place].append((name, record))
+        self._tally: dict[str, Counter[str]] = defaultdict(Counter)
+        self._unmatched = False
+
+    def account(self) -> list[str]:
+        """Say which methods' runs were taken, and which were on offer but had to be made again."""
+        lines = [
+            f"{heading}: {', '.join(f'{method} ({n:,})' for method, n in counts.items())}."
+            for heading, counts in sorted(self._tally.items(), reverse=True)
+        ]
+        if self._unmatched and not lines:
+            return ["Nothing to reuse: no stored run has these settings. Is the preset the same?"]
+        return lines
+
+    def take(self, run: Run) -> Record | None:
+        """Return the run's record as it would be planned today, with a stored outcome."""
+        if not self._views:
+            return None
+        setup, reason = run.trial.setup, None
+        for folder, old in self._offers.get((self._place(setup, run.seed), setup.method.label), ()):
+            reason = self._objection(old, run) or _method_objection(old, run)
+            if reason is None:
+                self._tally[f"Reused from {folder}"][setup.method.name] += 1
+                return _adopted(old, run, folder)
+        if reason:
+            self._tally[f"Not reused, as {reason}"][setup.method.name] += 1
+        self._unmatched |= not run.trial.outside_code
+        return None
+
+    def stand_ins(self, study: str, runs: Sequence[Run]) -> Iterator[Record]:
+        """Yield the stored runs of the study's optional methods that cannot be run here."""
+        if not (self._views and (absent := self._plan.absent.get(study))):
+            return
+        places = {self._place(run.trial.setup, run.seed): run for run in runs}
+        seen = set()
+        for folder, view in self._views:
+            for key in (k for s in view.header.studies if s.name == study for k in s.keys):
+                old = view.records[key]
+                place = self._place(old, old.seed)
+                wanted = old.method.name in absent and (place, old.method.label) not in seen
+                if wanted and place in places and not self._objection(old, places[place]):
+                    seen.add((place, old.method.label))
+                    self._tally[f"Reused from {folder}, and absent here"][old.method.name] += 1
+                    summary = view.header.summaries.get(old.method.name, "")
+                    self._plan.summaries[old.method.name] = summary
+                    setup = places[place].trial.setup
+                    shown = {
+                        name: getattr(setup, name) for name in ("dataset", "base", "conditions")
+                    }
+                    yield old.model_copy(update={**shown, "reused": old.reused or folder})
+
+    def _place(self, setup: RunSetup, seed: int) -> Hashable:
+        """Return all that names a run but its method. A condition left out is at its default."""
+        given = setup.protocol, json.dumps(setup.conditions)
+        if given not in self._conditions:
+            self._conditions[given] = given
+            if setup.protocol in self._plan.protocols:
+                with suppress(ValidationError):
+                    model = experiment_of(setup.protocol).conditions
+                    self._conditions[given] = model.model_validate(setup.conditions)
+        return setup.dataset.label, setup.base.label, self._conditions[given], seed
+
+    def _objection(self, old: Record, run: Run) -> str | None:
+        """Say why the record cannot be compared with the run, whatever their methods."""
+        setup = run.trial.setup
+        if old.outcome.status == "failed":
+            return "they had failed"
+        if (old.data_hash, old.groups) != (setup.data_hash, setup.groups):
+            return f"the data of {setup.dataset.label} differ"
+        if not self._same_split(old):
+            return "this NumPy cannot be shown to give the same split"
+        for role, revision in setup.revisions.items():
+            if role not in old.revisions:
+                return f"they lack the {role}"
+            if role != "method" and old.revisions[role] != revision:
+                return _changed(role, old)
+        return None if _agree(old.base, run.trial.base) else _changed("base", old)
+
+    def _same_split(self, old: Record) -> bool:
+        if old.split_hash:
+            n_rows = len(self._plan.datasets[old.dataset.label].label)
+            return old.split_hash == split_hash(n_rows, old.seed)
+        numpy = old.versions.get("numpy", "")
+        return numpy == library_versions()["numpy"] or shuffles_as(numpy)
+
+
+def _method_objection(old: Record, run: Run) -> str | None:
+    same = old.revisions.get("method") == run.trial.setup.revisions["method"]
+    if not (same and _agree(old.method, run.trial.method)):
+        return _changed("method", old)
+    return None if unchanged(old.files) else "a file that they read has changed"
+
+
+def _changed(role: str, old: Record) -> str:
+    if old.revisions.get(role) == UNKNOWN:
+        return f"their records do not say what code the {role} had"
+    return f"the {role} has changed since"
+
+
+def _agree(old: Part, new: Spec) -> bool:
+    """Compare the settings that both have. One added since defaults to the old behaviour.
+
+    A path or an address was redacted in the record, and so never agrees.
+    """
+    stored = json.loads(Part(name="", label="", settings=dict(new.settings)).model_dump_json())
+    return all(old.settings.get(name, value) == value for name, value in stored["settings"].items())
+
+
+def _adopted(old: Record, run: Run, folder: str) -> Record:
+    wanted = run.trial.setup.revisions
+    metrics = {name: v for name, v in old.outcome.metrics.items() if f"metric {name}" in wanted}
+    kept = {name: getattr(old, name) for name in ("versions", "warnings", "split_hash", "files")}
+    outcome = old.outcome.model_copy(update={"metrics": metrics})
+    return run.recorded(outcome, old.seconds, **kept, reused=old.reused or folder)

@@ -1,0 +1,71 @@
+"""From a grid whose names are all resolved to its runs, each with its key."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import scarcefair
+from scarcefair.benchmarks.catalog import Found
+from scarcefair.benchmarks.keys import digest, library_versions, revision_of
+from scarcefair.benchmarks.protocols.experiment import Conditions
+from scarcefair.benchmarks.task import Run, Trial
+from scarcefair.datasets.dataset import Dataset
+from scarcefair.results.storage.record import Part, Revision, RunSetup
+
+
+@dataclass(frozen=True)
+class Block:
+    """A grid with everything resolved but the data."""
+
+    protocol: str
+    datasets: list[str]
+    pairs: list[tuple[Found, Found]]
+    """Each base with each method that works on it."""
+    points: dict[Conditions, Found | None]
+    """Each with its sampler, if the protocol has one."""
+    metrics: list[Found]
+    seeds: range
+
+    def runs(self, part: Part, dataset: Dataset) -> Iterator[Run]:
+        points = {
+            p: sampler for given, sampler in self.points.items() if (p := given.adapted(dataset))
+        }
+        data = self.protocol, part.label, dataset.digest, dataset.group_names
+        for (point, sampler), (base, method) in product(points.items(), self.pairs):
+            code = {"method": method, "base": base} | ({"sampler": sampler} if sampler else {})
+            code |= {f"metric {metric.spec.name}": metric for metric in self.metrics}
+            setup = self._setup(part, dataset, point, code)
+            plugins = {role: found.plugin for role, found in code.items() if found.plugin}
+            trial = Trial(setup, method.spec, base.spec, point, plugins)
+            # Hashing the large parts once for all seeds keeps a large plan cheap.
+            specs = {role: str(found.spec) for role, found in code.items()}
+            libraries = {**setup.versions, "scarcefair": None}
+            trial_hash = digest(data, specs, setup.conditions, setup.revisions, libraries)
+            task_hash = digest(data, {**specs, "method": None}, point.shared())
+            for seed in self.seeds:
+                yield Run(trial, seed, digest(trial_hash, seed), digest(task_hash, seed))
+
+    def _setup(
+        self, part: Part, dataset: Dataset, point: Conditions, code: dict[str, Found]
+    ) -> RunSetup:
+        revisions: dict[str, Revision] = {"protocol": revision_of("protocol", self.protocol)}
+        versions = {"scarcefair": scarcefair.__version__, **library_versions()}
+        for role, found in code.items():
+            revisions[role] = found.identity.revision
+            versions |= found.identity.versions
+        sampler = {"sampler": code["sampler"].part.label} if "sampler" in code else {}
+        return RunSetup(
+            key="",
+            seed=0,
+            protocol=self.protocol,
+            dataset=part,
+            data_hash=dataset.digest,
+            groups=list(dataset.group_names),
+            method=code["method"].part,
+            base=code["base"].part,
+            conditions=point.model_dump(mode="json") | sampler,
+            oracle=code["method"].traits.oracle or point.oracle,
+            blind=code["method"].traits.blind,
+            versions=versions,
+            revisions=revisions,
+        )
