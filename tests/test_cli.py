@@ -1,5 +1,8 @@
 import os
+import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -90,3 +93,39 @@ def test_two_tables_of_one_name_keep_their_own_results(cli, folder, tiny_study):
     (other,) = folder.glob("results/loans-*/runs.csv")
     np.testing.assert_allclose(pd.read_csv(other)["deo"], runs["deo"], atol=1e-4)
     assert set(runs["n_labeled"]) == {100, 180}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "utf-8"])
+def test_any_name_prints_as_harmless_text(folder, tiny_study, encoding):
+    table = pd.read_csv(loans(folder / "a/loans.csv", 0))
+    table["sex"] = table["sex"].replace({"f": "東京", "[bold]m": "m\x1b[2J\x07"})
+    table.to_csv("loans.csv", index=False)
+    start = [sys.executable, "-P", "-m", "scarcefair", "run", "tiny", "--dry-run"]
+    for positive, status in [("yes", 0), ("\x1b[2J東", 2)]:
+        own = ["--data", "loans.csv", "--label", "repaid", "--group", "sex", "--positive", positive]
+        environment = os.environ | {"PYTHONIOENCODING": encoding}
+        done = subprocess.run([*start, *own], capture_output=True, env=environment, check=False)
+        output = done.stdout + done.stderr
+        assert done.returncode == status, output
+        assert b"[2" in output.upper()
+        assert not {0x1B, 0x07} & set(output)
+
+
+def test_debugging_stops_at_a_breakpoint_and_stores_nothing(cli, folder, tiny_study, write):
+    head = "import scarcefair\n@scarcefair.postprocessor\ndef mine(scores, rng):\n"
+    write("methods/mine.py", head + "    breakpoint()\n    return {}['cut']\n")
+    assert "Add --debug" in cli("run tiny --add mine --seeds 1 --shard 1/1 --out other", status=1)
+    command = [sys.executable, "-P", "-m", "scarcefair", "run", "tiny", "--add", "mine", "--debug"]
+    typed = "p 'rows', len(scores.labeled.label)\ncontinue\n"
+    done = subprocess.run(command, input=typed, capture_output=True, text=True, check=False)
+    assert re.search(r"\('rows', [12]00\)", done.stdout)
+    assert 'mine.py", line 5, in mine' in done.stderr
+    assert done.returncode == 1
+    assert "12 runs ended without an error" in cli("run tiny --debug")
+    assert not (folder / "results").exists()
+
+
+def test_fetching_a_preset_tries_every_dataset(cli):
+    output = cli("fetch --preset quick", status=3)
+    assert "ok       synthetic" in output
+    assert all(f"MISSING  {name}" in output for name in ["compas", "adult", "toxicity"])

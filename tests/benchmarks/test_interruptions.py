@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pandas as pd
 import psutil
@@ -103,3 +104,64 @@ def test_no_scheduler_is_one_clear_error(monkeypatch):
         pytest.raises(ScarcefairError, match="No Dask scheduler answers"),
     ):
         next(sweep.compute())
+
+
+@pytest.fixture
+def stuck(write, folder):
+    """A method that starts a child and then holds the interpreter's lock. Returns both, once so."""
+    write(
+        "methods/stuck.py",
+        f"""
+        import ctypes, os, signal, subprocess
+        import scarcefair
+
+        @scarcefair.postprocessor
+        def stuck(scores, rng):
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            child = subprocess.Popen(["sleep", "300"])
+            os.mkdir(os.path.join({str(folder)!r}, f"pids-{{os.getpid()}}-{{child.pid}}"))
+            ctypes.PyDLL(None).sleep(300)
+        """,
+    )
+
+    def started(command):
+        while not (found := list(folder.glob("pids-*"))):
+            assert command.poll() is None, command.stdout.read()
+            time.sleep(0.02)
+        return [psutil.Process(int(pid)) for pid in found[0].name.split("-")[1:]]
+
+    return started
+
+
+def assert_all_end(processes):
+    def running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 30
+    while (left := list(filter(running, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for process in left:
+        process.kill()
+    assert left == []
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT, "time limit"])
+def test_a_worker_stuck_in_c_code_is_not_left_behind(stuck, how):
+    limit = "--time-limit 4 --shard 1/1" if how == "time limit" else ""
+    with start(f"run tiny --methods stuck --seeds 1 --jobs 1 {limit}") as command:
+        processes = stuck(command) + psutil.Process(command.pid).children()
+        if not limit:
+            command.send_signal(how)
+        assert_all_end(processes)
+
+
+def test_a_killed_dask_client_leaves_no_process_on_the_workers(stuck):
+    with LocalCluster(
+        host="127.0.0.1", n_workers=1, threads_per_worker=1, processes=True, dashboard_address=None
+    ) as cluster:
+        with start(f"run tiny --methods stuck --scheduler {cluster.scheduler_address}") as command:
+            processes = stuck(command)
+            command.kill()
+        assert_all_end(processes)
+        assert not [name for name in cluster.scheduler.worker_plugins if "scarcefair" in name]

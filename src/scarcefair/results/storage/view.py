@@ -19,6 +19,7 @@ RECORDS_FILE = "records.jsonl.gz"
 
 # A generous estimate of the memory that parsing takes. The reference run's is 90 times its size.
 _BYTES_PER_VALUE = 100
+_FEWEST_VALUES = 20  # in any record
 _MAX_GROWTH = 400
 _FREE_MEMORY = 100_000_000
 
@@ -126,7 +127,8 @@ def _unpacks_too_far(file: BinaryIO, size: int) -> bool:
     longest_line, memory = 1_000_000 + 3 * size, 0
     with gzip.open(file) as lines:
         while line := lines.readline(longest_line):
-            memory += len(line) + _BYTES_PER_VALUE * (line.count(b",") + line.count(b"["))
+            n_values = max(line.count(b",") + line.count(b"["), _FEWEST_VALUES)
+            memory += len(line) + _BYTES_PER_VALUE * n_values
             if len(line) == longest_line or memory > _FREE_MEMORY + _MAX_GROWTH * file.tell():
                 return True
     return False
