@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scarcefair.methods.contract import classifier, postprocessor, stream_learner
     from scarcefair.methods.stream.classifier import OnlinePUClassifier
     from scarcefair.metrics import group_metrics
+    from scarcefair.results.analysis.runs import load_results
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__ = [
     "classifier",
     "dataset",
     "group_metrics",
+    "load_results",
     "metric",
     "postprocessor",
     "run_study",
@@ -42,6 +44,7 @@ _HOMES = {
     "classifier": "methods.contract",
     "dataset": "datasets.contract",
     "group_metrics": "metrics",
+    "load_results": "results.analysis.runs",
     "metric": "benchmarks.declarations",
     "postprocessor": "methods.contract",
     "run_study": "benchmarks.run",

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import matplotlib
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from scarcefair.plots import figures
 from scarcefair.plots.report import write_report
 from scarcefair.plots.style import styled
 from scarcefair.results.analysis.studies import studies_of
-from scarcefair.results.rendering.look import USUAL
+from scarcefair.results.rendering.look import USUAL, Look
 from scarcefair.results.storage.layout import Claim, Figure, Table
 
 
@@ -105,6 +107,53 @@ def test_only_its_own_stale_files_go_and_a_selection_removes_nothing(make, tmp_p
     assert narrowed["results/runs.csv"] == whole["results/runs.csv"]
     assert b"| b |" in whole["results/tables/new-results.md"]
     assert b"| b |" not in narrowed["results/tables/new-results.md"]
+
+
+def test_what_was_tested_is_said_beside_each_output_of_that_dataset(make, tmp_path):
+    layout = {
+        "tables": [
+            Table(name=name, title="", where={"dataset": name}, ranking=True)
+            for name in ("loans", "jobs")
+        ],
+        "claims": [Claim(text="", metric="deo", test="at_most", value=1)],
+    }
+    configs = (make.runs(m, [0.1, 0.2], dataset=d) for m in "ab" for d in ("loans", "jobs"))
+    view = make.view(*configs, name="s", **layout)
+    view.header.cards["loans"]["Tested on"] = "Labeled rows."
+    files = write(view, tmp_path, look=Look())
+    saying = {Path(name).name for name, text in files.items() if b"loans: Labeled rows." in text}
+    assert saying == {
+        *(
+            f"{name}.{end}"
+            for name in ("s-loans", "s-loans-ranking", "claims")
+            for end in ("md", "tex")
+        ),
+        *("s-results.svg", "report.html"),
+    }
+
+
+@pytest.mark.parametrize(("higher", "winner"), [(True, "b"), (False, "a")])
+def test_a_stored_metric_is_judged_in_its_own_direction(make, tmp_path, higher, winner):
+    def scored(method, value):
+        for record in make.runs(method, [0.1] * 3):
+            outcome = record.outcome.model_copy(update={"metrics": {"lift": value}})
+            yield record.model_copy(update={"outcome": outcome, "reused": "old" * (method == "a")})
+
+    claim = {"where": {"method": "b"}, "against": [{"method": "a"}], "test": "no_worse", "value": 0}
+    view = make.view(
+        scored("a", 1.0),
+        scored("b", 2.0),
+        tables=[Table(name="t", title="", metrics=["lift"], ranking=True)],
+        figures=[Figure(name="f", title="", kind="dots", metrics=["lift"])],
+        claims=[Claim(text="", metric="lift", **claim)],
+    )
+    view.header.higher_is_better["lift"] = higher
+    files = write(view, tmp_path)
+    assert f"| {winner} | **".encode() in files["results/tables/study-t.md"]
+    assert b"Reused from old: a." in files["results/tables/study-t.md"]
+    assert f"\n{winner},lift,1,".encode() in files["results/tables/study-t-ranking.csv"]
+    assert (b",reproduced," in files["results/tables/claims.csv"]) == higher
+    assert b"Lift" in files["plots/study-f.svg"]
 
 
 def test_a_study_whose_runs_all_failed_still_gets_a_report(make, tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scarcefair.results.analysis.claims import judge
+from scarcefair.results.analysis.claims import findings_of, judge
 from scarcefair.results.analysis.studies import studies_of
 from scarcefair.results.rendering.verdicts import evidence_sheet, gist, overview_sheet
 from scarcefair.results.storage.layout import Claim
@@ -134,6 +134,15 @@ def test_one_marginal_case_of_eight_refutes_nothing(make):
     claim = {"test": "at_most", "value": 0.2}
     assert judged(make.view(marginal), **claim).verdict == "not reproduced"
     assert judged(make.view(marginal, *unclear), **claim).verdict == "inconclusive"
+
+
+def test_a_selection_changes_no_verdict(make):
+    configs = [make.runs("fair", deo + NOISE, dataset=f"d{deo}") for deo in (0.225, 0.2, 0.21)]
+    claim = Claim(text="", metric="deo", test="at_most", value=0.2, where={"method": "fair"})
+    view = make.view(*configs, make.runs("other", [0.1]), claims=[claim])
+    [finding] = findings_of(studies_of(view, datasets=["d0.225"]))
+    assert list(finding.cases["verdict"]) == ["inconclusive"] * 3
+    assert findings_of(studies_of(view, methods=["other"])) == []
 
 
 def test_a_claim_with_no_effect_in_any_case_rarely_gets_a_verdict(make):

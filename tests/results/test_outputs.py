@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from scarcefair.results.analysis.compare import compare
-from scarcefair.results.analysis.runs import runs_frame
 from scarcefair.results.rendering import formats
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
 from scarcefair.results.rendering.summary import headlines
@@ -55,17 +54,6 @@ def test_latex_compiles(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-def test_runs_have_a_row_each(make):
-    view = make.view(make.runs("fair(strength=2.0)", [0.1, "failed", "constant"], labeled=50))
-    good, failed, constant = runs_frame(view).to_dict("records")
-    assert (good["deo"], good["accuracy"]) == pytest.approx((0.1, 0.7))
-    assert (good["study"], good["labeled"], good["method.strength"]) == ("study", 50, 2.0)
-    assert (failed["status"], failed["reason"]) == ("failed", "why it is failed")
-    assert pd.isna(failed["deo"])
-    assert [row["constant"] for row in (good, failed, constant)] == [False, False, True]
-    assert runs_frame(make.view()).empty
-
-
 def test_comparing_finds_only_what_moved(make):
     steady = make.runs("steady", [0.1, 0.12, 0.11])
     a = make.view(steady, make.runs("moved", [0.1, 0.11, 0.12]), make.runs("once", [0.1]))
@@ -84,6 +72,15 @@ def test_a_narrow_terminal_cuts_no_number(make):
     printed = console.file.getvalue()
     assert printed.count("0.150 ± 0.635") == 6
     assert "[red]" in printed
+
+
+def test_the_terminal_gets_no_control_character_and_hears_what_was_tested(make):
+    view = make.view(make.runs("a\x1b[2J", [0.1]))
+    view.header.cards["loans"]["Tested on"] = "Only the rows with a label.\x07"
+    console = Console(file=io.StringIO(), width=500)
+    console.print(*headlines(view))
+    assert r"a\x1b[2J" in console.file.getvalue()
+    assert r"loans: Only the rows with a label.\x07" in console.file.getvalue()
 
 
 def test_the_terminal_summary_draws_nothing():

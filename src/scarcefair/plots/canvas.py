@@ -41,9 +41,9 @@ def compose(chart: Chart, title: str, footer: str, width: float | None = None) -
         small = drawable(footer, width, rcParams["figure.labelsize"])
         around.append(canvas.supxlabel(small, x=0.01, ha="left", alpha=0.8))
     margins = sum(artist.get_window_extent().height / canvas.dpi + 0.1 for artist in around)
-    canvas.set_figheight(
-        asked[1] if asked else margins + n_rows * _height(chart, width / n_columns)
-    )
+    # A height that is asked for gives way only where the plots would have no room at all.
+    least, usual = (margins + n_rows * _height(chart, width / n_columns, s) for s in (0.3, 1))
+    canvas.set_figheight(max(asked[1], least) if asked else usual)
 
     grid, alike = body.add_gridspec(n_rows, n_columns), defaultdict(list)
     for (panel, metric), (row, column) in places.items():
@@ -77,13 +77,13 @@ def _places(chart: Chart, most: int) -> dict[tuple[int, str], tuple[int, int]]:
     }
 
 
-def _height(chart: Chart, width: float) -> float:
-    """Return the inches that a plot of this width needs, with its labels."""
+def _height(chart: Chart, width: float, share: float) -> float:
+    """Return the inches that a plot takes, at a share of its usual height, with its labels."""
     line = 1.3 * float(rcParams["font.size"]) / 72
     if chart.figure.kind != "dots":
-        return min(1.6, max(1.1, 0.6 * width)) + 3 * line
+        return share * min(1.6, max(1.1, 0.6 * width)) + 3 * line
     per_row = max(1.6, 0.5 * len(chart.labels) + 0.4 if chart.positions else 0)
-    return line * (per_row * len(chart.positions or chart.labels) + 4)
+    return line * (share * per_row * len(chart.positions or chart.labels) + 4)
 
 
 def _label(

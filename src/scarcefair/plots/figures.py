@@ -88,7 +88,7 @@ def _caveats(chart: Chart) -> list[str]:
 def _png(canvas: matplotlib.figure.Figure) -> bytes:
     """Return the figure with a palette, at a third of the size of matplotlib's own PNG."""
     pixels, file = io.BytesIO(), io.BytesIO()
-    canvas.savefig(pixels, format="tiff")
+    canvas.savefig(pixels, format="tiff", transparent=False)
     image = Image.open(pixels)
     palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
     palette.save(file, format="png", dpi=image.info["dpi"], optimize=True)

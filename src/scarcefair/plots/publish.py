@@ -14,7 +14,7 @@ def publish(view: View, results: Path, plots: Path) -> None:
     """Write the results and the plots folder. Drawing is most of the cost of a finished sweep."""
     stamp = results / STAMP
     content = _content_hash(view)
-    if stamp.is_file() and stamp.read_text() == _state(content, results, plots):
+    if stamp.is_file() and stamp.read_bytes() == _state(content, results, plots):
         return
     from scarcefair.plots.report import write_report
 
@@ -34,7 +34,7 @@ def _content_hash(view: View) -> str:
     return content.hexdigest()
 
 
-def _state(content: str, *folders: Path) -> str:
+def _state(content: str, *folders: Path) -> bytes:
     """Describe the outputs, so that deleting or redrawing any of them is noticed."""
     paths = (path for folder in folders for path in sorted(folder.rglob("[!.]*.*")))
-    return json.dumps([content, {path.name: path.stat().st_mtime_ns for path in paths}])
+    return json.dumps([content, {path.name: path.lstat().st_mtime_ns for path in paths}]).encode()

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,13 +10,16 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
+from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
 from scarcefair.plots.figures import Drawing, drawing_of
 from scarcefair.plots.style import styled
+from scarcefair.plots.text import check_formulas, fonts_for
+from scarcefair.results.analysis.checks import check_labels
 from scarcefair.results.analysis.claims import VERDICTS, findings_of
-from scarcefair.results.analysis.runs import for_csv, printable_header, runs_frame
+from scarcefair.results.analysis.runs import PARTS, for_csv, printable_header, runs_frame
 from scarcefair.results.analysis.studies import StudyRuns, studies_of
-from scarcefair.results.rendering import formats, notes, verdicts
+from scarcefair.results.rendering import formats, notes, verdicts, wording
 from scarcefair.results.rendering.look import USUAL, Look, marked_up
 from scarcefair.results.rendering.sheet import Sheet
 from scarcefair.results.rendering.tables import table_sheets
@@ -41,37 +44,51 @@ def write_report(
     *,
     studies: Collection[str] | None = None,
     datasets: Collection[str] | None = None,
+    bases: Collection[str] | None = None,
     methods: Collection[str] | None = None,
     style: str | None = None,
     look: Look = USUAL,
 ) -> None:
     """Write `runs.csv`, `tables/`, `provenance.md`, `report.html` and the figures.
 
-    A selection of studies, datasets or methods narrows what is drawn, but never `runs.csv`, and
-    deletes nothing. Without one, the tables and figures that an earlier call wrote, and this one
-    does not, are removed. `style` is a matplotlib style's name or path.
+    A selection of studies, datasets, bases or methods narrows what is drawn, but never `runs.csv`,
+    and deletes nothing. Without one, the tables and figures that an earlier call wrote, and this
+    one does not, are removed. `style` is a matplotlib style's name or path.
     """
-    runs = runs_frame(view)
+    # A file that is a link is replaced, but a folder that is one would be followed.
+    for link in filter(Path.is_symlink, (results_dir / "tables", plots_dir)):
+        raise InputError(f"{link} is a link, which could lead anywhere. Remove it, and try again.")
+    runs, header = runs_frame(view), printable_header(view)
     selected = studies_of(
-        view, runs, studies=studies, datasets=datasets, methods=methods, order=look.order
+        view,
+        runs,
+        studies=studies,
+        datasets=datasets,
+        bases=bases,
+        methods=methods,
+        order=look.order,
     )
-    header, is_whole = printable_header(view), not (studies or datasets or methods)
-    with styled(style):
+    known = wording.every_name(runs)
+    check_labels("name in the look:", look.names, known)
+    parts = {name for part in PARTS for name in runs[f"{part}_name"].unique()}
+    check_labels("dataset, base or method in the look's order:", look.order, parts)
+    layouts = [study.model_dump_json(exclude={"keys"}) for study in header.studies]
+    with styled(style), fonts_for([*known, *layouts, *look.labels.values()]):
+        check_formulas(look)
         sections = [_section(study, look) for study in selected]
     shown = [study.shown_runs() for study in selected]
     origin = notes.origin(header, shown, studies or [study.name for study in header.studies])
     findings = findings_of(selected)
     evidence = {f: verdicts.evidence_sheet(f, look.names) for f in findings if len(f.cases)}
 
-    tables: dict[str, str | bytes] = {}
+    tables: dict[str, str] = {}
     for sheet in (sheet for section in sections for sheet in section.sheets):
         tables |= _table_files(sheet, look)
     if findings:
-        overview = verdicts.overview_sheet(findings, origin)
-        tables |= _table_files(overview, look)
+        tables |= _table_files(verdicts.overview_sheet(findings, origin), look)
         details = (formats.markdown(sheet, level=2) for sheet in evidence.values())
-        tables["claims.md"] = "\n".join([formats.markdown(overview), *details])
-    figures: dict[str, str | bytes] = {
+        tables["claims.md"] = "\n".join([tables["claims.md"], *details])
+    figures = {
         f"{drawing.name}.{suffix}": content
         for section in sections
         for drawing in section.drawings
@@ -81,6 +98,7 @@ def write_report(
     page = _template().render(
         header=header,
         origin=origin,
+        tested_on=notes.tested_on(header, shown),
         evidence=evidence,
         sources=verdicts.by_source(findings),
         gist=verdicts.gist,
@@ -91,6 +109,7 @@ def write_report(
         summaries={name: text for name, text in header.summaries.items() if name in used},
     )
 
+    is_whole = not (studies or datasets or bases or methods)
     _replace_files(results_dir / "tables", tables, prune=is_whole)
     _replace_files(plots_dir, figures, prune=is_whole)
     runs_table = for_csv(runs).assign(preset=header.preset)
@@ -115,7 +134,7 @@ def _section(study: StudyRuns, look: Look) -> _Section:
     return section
 
 
-def _table_files(sheet: Sheet, look: Look) -> dict[str, str | bytes]:
+def _table_files(sheet: Sheet, look: Look) -> dict[str, str]:
     # The origin is long, so only the first row of the CSV carries it.
     data = sheet.data.reset_index(drop=True).assign(origin=pd.Series([sheet.origin]))
     if not look.small_print:
@@ -127,11 +146,13 @@ def _table_files(sheet: Sheet, look: Look) -> dict[str, str | bytes]:
     }
 
 
-def _replace_files(folder: Path, files: dict[str, str | bytes], *, prune: bool) -> None:
+def _replace_files(folder: Path, files: Mapping[str, str | bytes], *, prune: bool) -> None:
     """Write the files, and keep an index of them, so as never to delete one of the user's own."""
     files = {_safe(name): content for name, content in files.items()}
     index = folder / _INDEX
-    earlier = {_safe(name) for name in index.read_text().split()} if index.is_file() else set()
+    # Read through a link, the index would take in the words of some other file.
+    listed = index.read_bytes() if index.is_file() and not index.is_symlink() else b""
+    earlier = {_safe(name) for name in listed.decode(errors="replace").split()}
     for name, content in files.items():
         write_atomically(folder / name, content)
     stale = earlier - files.keys() if prune else set()
@@ -146,9 +167,9 @@ def _safe(name: str) -> str:
 
 
 def _html(value: object) -> object:
+    """Escape a text. A formula is shown as it was typed, since the page has no script."""
     if type(value) is not str:
         return value
-    # A formula is shown as it was typed, since the page has no script to set it.
     return Markup(marked_up(str(escape(value)), str, "<b>{}</b>".format))
 
 

@@ -44,8 +44,12 @@ class Finding:
 
 
 def findings_of(studies: Sequence[StudyRuns]) -> list[Finding]:
-    """Judge every claim: each paper's together, and then those that name no paper."""
+    """Judge every claim: each paper's together, and then those that name no paper.
+
+    A claim is judged on all its runs, and is left out if the reader's selection has none of them.
+    """
     findings = [judge(claim, study) for study in studies for claim in study.study.claims]
+    findings = [f for f in findings if not f.study.shown or matches(f.runs, f.study.shown).any()]
     return sorted(findings, key=lambda f: (f.claim.paper is None, f.claim.paper or ""))
 
 

@@ -1,4 +1,4 @@
-"""The metrics that follow from a record's counts, and which way each is better."""
+"""The names of the built-in metrics, and which way each is better."""
 
 from collections.abc import Mapping
 
@@ -13,6 +13,14 @@ _HIGHER = ("accuracy", "f1", "balanced_accuracy", "worst_group_accuracy", "kappa
 _LOWER = (*GAPS, "precision_gap")
 COUNTED = ("accuracy", "f1", *_LOWER, *_HIGHER[2:], "acceptance")
 
+DETAILS = (
+    *("plug_in_gap", "theta", "unfairness", "excess_risk", "theta_error", "prior"),
+    *("regret", "late_regret", "error_regret", "eod_regret", "least_excess", "batch_gradient_norm"),
+)
+"""What the built-in methods and protocols record. A study may name only what is listed here."""
+
+BUILT_IN = (*COUNTED, *GROUP_RATES, *FLOORS.values(), "constant", "seconds", *DETAILS)
+
 
 def fp_cost_of(metric: str) -> float | None:
     """Return the 5 of the metric `cost(fp_cost=5)`, or None for any other metric."""
@@ -22,14 +30,11 @@ def fp_cost_of(metric: str) -> float | None:
     return None
 
 
-def competes(metric: str, stored: Mapping[str, bool]) -> bool:
-    """Say whether a metric has a best value, so that it gets bold type and a ranking."""
-    return metric in (*_HIGHER, *_LOWER, *stored) or fp_cost_of(metric) is not None
+def direction(metric: str, higher_is_better: Mapping[str, bool]) -> bool | None:
+    """Say whether higher is better, or return None for a metric with no best value.
 
-
-def loss_sign(metric: str, stored: Mapping[str, bool]) -> int:
-    """Return the factor that makes lower mean better.
-
-    `stored` says, for each metric that the records hold, whether higher is better.
+    The second argument says so for the metrics that are stored in the records.
     """
-    return -1 if stored.get(metric, metric in (*_HIGHER, "tpr")) else 1
+    if metric in (*_HIGHER, *_LOWER) or fp_cost_of(metric) is not None:
+        return metric in _HIGHER
+    return higher_is_better.get(metric)

@@ -20,7 +20,8 @@ PARTS = ("dataset", "base", "method")
 
 _LEADING = (
     *("study", "dataset", "method", "base", "seed", "n_labeled", "n_unlabeled", "status"),
-    *(*COUNTED, *FLOORS.values(), "constant", "oracle", "blind", "reason", "seconds"),
+    *(*COUNTED, *FLOORS.values(), "constant", "oracle", "blind", "reason"),
+    *("seconds", "warnings", "reused"),
     *("groups", *GROUP_RATES),
 )
 # Control characters but for tab and newline, and those that reorder the text around them.
@@ -143,6 +144,8 @@ def _described(records: Sequence[Record]) -> pd.DataFrame:
     return runs.reset_index(drop=True).assign(
         seed=[record.seed for record in records],
         seconds=[record.seconds for record in records],
+        warnings=[sum(record.warnings.values()) for record in records],
+        reused=[printable(record.reused) for record in records],
         groups=[printable(record.groups) for record in records],
         status=[record.outcome.status for record in records],
         reason=[printable(record.outcome.reason) for record in records],
@@ -177,7 +180,7 @@ def _recorded(record: Record) -> Any:
         return {}
     chosen = {f"chosen.{name}": as_cell(value) for name, value in outcome.chosen.items()}
     curves = {f"curve.{name}": curve for name, curve in outcome.curves.items()}
-    return printable(outcome.details | chosen | curves)
+    return printable(outcome.details | outcome.metrics | chosen | curves)
 
 
 def _spells_out(column: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from scarcefair.errors import unknown_name
-from scarcefair.results.analysis.metrics import GROUP_RATES, competes, loss_sign
+from scarcefair.results.analysis.metrics import GROUP_RATES, direction
 from scarcefair.results.analysis.runs import (
     PARTS,
     as_cell,
@@ -19,7 +19,7 @@ from scarcefair.results.analysis.runs import (
     printable_header,
     runs_frame,
 )
-from scarcefair.results.storage.layout import DERIVED_COLUMNS, Figure, Item, Table, Where
+from scarcefair.results.storage.layout import DERIVED_COLUMNS, Claim, Figure, Item, Table, Where
 from scarcefair.results.storage.view import Header, StudyView, View
 from scarcefair.spec import Spec
 
@@ -38,7 +38,7 @@ class StudyRuns:
     """
     conditions: list[str]
     shown: Where
-    """The reader's selection. It hides runs, but never a rival, which would change a verdict."""
+    """The reader's selection. It hides runs, but never a rival, and it changes no verdict."""
 
     def shown_runs(self) -> pd.DataFrame:
         return self.runs[matches(self.runs, self.shown)]
@@ -59,7 +59,8 @@ class StudyRuns:
             **{name: pd.Categorical([ABSENT] * len(runs)) for name in named if name not in runs},
             **{name: np.nan for name in metrics if not _is_measured(runs, name)},
         )
-        return runs[matches(runs, item.where) & matches(runs, self.shown)], runs
+        shown = {} if isinstance(item, Claim) else self.shown
+        return runs[matches(runs, item.where) & matches(runs, shown)], runs
 
     def why_empty(self, item: Item) -> str:
         """Say why there is nothing to show. A setting may be one of a method that was not run."""
@@ -75,10 +76,12 @@ class StudyRuns:
         return {*GROUP_RATES, *curves, *self.runs.select_dtypes(float).columns}
 
     def competes(self, metric: str) -> bool:
-        return competes(metric, {})
+        """Say whether a metric has a best value, so that it gets bold type and a ranking."""
+        return direction(metric, self.header.higher_is_better) is not None
 
     def loss_sign(self, metric: str) -> int:
-        return loss_sign(metric, {})
+        """Return the factor that makes lower mean better."""
+        return -1 if metric == "tpr" or direction(metric, self.header.higher_is_better) else 1
 
     def tables(self) -> list[Table]:
         """Return the study's tables, or else one of all its runs."""
@@ -105,6 +108,7 @@ def studies_of(
     *,
     studies: Collection[str] | None = None,
     datasets: Collection[str] | None = None,
+    bases: Collection[str] | None = None,
     methods: Collection[str] | None = None,
     order: Sequence[str] = (),
 ) -> list[StudyRuns]:
@@ -115,7 +119,7 @@ def studies_of(
     runs = runs_frame(view) if runs is None else runs
     header = printable_header(view)
     shown: Where = {}
-    for part, wanted in (("dataset", datasets), ("method", methods)):
+    for part, wanted in zip(PARTS, (datasets, bases, methods), strict=True):
         if wanted:
             known = sorted(runs[f"{part}_name"].unique())
             for name in {Spec.parse(text).name for text in wanted}.difference(known):

@@ -75,7 +75,7 @@ def latex(sheet: Sheet) -> str:
             r"\begin{table}",
             r"\centering\small",
             rf"\caption{{{_latex(caption)}}}" + ("" if index else rf"\label{{tab:{label}}}"),
-            r"\sbox0{%",
+            r"\smallskip\sbox0{%",
             *_tabular(sheet, blocks),
             r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
             r"\par\smallskip\raggedright\footnotesize",

@@ -31,7 +31,7 @@ def origin(header: Header, runs: Sequence[pd.DataFrame], studies: Collection[str
 def tested_on(header: Header, runs: Sequence[pd.DataFrame]) -> list[str]:
     """Repeat what the datasets' cards say of test rows that do not stand for all rows."""
     said = {label: header.cards.get(label, {}).get("Tested on") for label in _datasets(runs)}
-    return [f"{label}, tested on: {text}" for label, text in said.items() if text]
+    return [f"{label}: {text}" for label, text in said.items() if text]
 
 
 def caveats(study: StudyRuns, runs: pd.DataFrame, pool: Sequence[str]) -> list[str]:
@@ -48,9 +48,11 @@ def caveats(study: StudyRuns, runs: pd.DataFrame, pool: Sequence[str]) -> list[s
 
 
 def small_print(study: StudyRuns, runs: pd.DataFrame, shown: Collection[str]) -> list[str]:
-    """State the settings that the columns in `shown` do not, and the runs that were lost."""
+    """State the settings that the columns in `shown` do not, and the runs reused or lost."""
     settings = "; ".join(_unshown(study, runs, shown))
-    return [*([f"Settings: {settings}."] if settings else []), *losses(runs)]
+    reused = runs[runs["reused"] != ""].groupby("reused")["method"].unique()
+    sources = [f"Reused from {name}: {', '.join(methods)}." for name, methods in reused.items()]
+    return [*([f"Settings: {settings}."] if settings else []), *sources, *losses(runs)]
 
 
 def losses(runs: pd.DataFrame) -> list[str]:

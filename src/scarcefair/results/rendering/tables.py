@@ -10,12 +10,13 @@ import pandas as pd
 from scarcefair.results.analysis.cells import cells_of, estimated
 from scarcefair.results.analysis.metrics import FLOORS
 from scarcefair.results.analysis.places import inner_and_outer, place
-from scarcefair.results.analysis.ranking import contested, mean_ranks
+from scarcefair.results.analysis.ranking import contested
 from scarcefair.results.analysis.rivals import compared_cells, paired_means
 from scarcefair.results.analysis.studies import ABSENT, StudyRuns, numbered
 from scarcefair.results.rendering import notes, wording
+from scarcefair.results.rendering.rankings import ranking_sheet
 from scarcefair.results.rendering.sheet import Block, Entry, Sheet
-from scarcefair.results.rendering.wording import Cell, Names
+from scarcefair.results.rendering.wording import Names
 from scarcefair.results.storage.layout import Table
 
 Key = tuple[Any, ...]
@@ -30,12 +31,6 @@ _MEANINGS = {
     "ratio": "Ratios of means to {rivals}, with paired 95% intervals over seeds.",
     "exponent": "Log-log slopes in {x}, over positive values, ± half the 95% interval over seeds.",
 }
-_RANKING_NOTES = (
-    "Mean rank, 1 being the best: first within each dataset, then across them. A contest that "
-    "lacks some entries is stretched to the whole field. Overall is the mean over the metrics.",
-    "In brackets: the contests in which a paired test could not tell it from the best. Oracles "
-    "are left out.",
-)
 
 
 def table_sheets(table: Table, study: StudyRuns, names: Names) -> list[Sheet]:
@@ -60,10 +55,10 @@ def table_sheets(table: Table, study: StudyRuns, names: Names) -> list[Sheet]:
     entrant = [c for c in by if table.show == "mean" and {c, c.split(".")[0]} & {*table.compete}]
     cells = contested(cells, [*(c for c in by if c not in entrant), "pooled"], study)
     sheet = _sheet(table, study, runs, cells, names)
-    field = cells.dropna(subset="ahead")
-    return (
-        [sheet, _ranking(sheet, field, entrant, names)] if table.ranking and len(field) else [sheet]
-    )
+    if not table.ranking or (field := cells.dropna(subset="ahead")).empty:
+        return [sheet]
+    tested_on = notes.tested_on(study.header, [runs])
+    return [sheet, ranking_sheet(sheet, field, entrant, names, tested_on)]
 
 
 def _sheet(
@@ -205,39 +200,3 @@ def _meaning(table: Table, cells: pd.DataFrame, names: Names) -> str:
     if cells["aside"].any():
         bold += " Nor does an entry compete if most of its runs are constant or half are lost."
     return meaning + bold * bool(cells["best"].any())
-
-
-def _ranking(table: Sheet, field: pd.DataFrame, entrant: list[str], names: Names) -> Sheet:
-    ranks, metrics = mean_ranks(field, entrant), list(field["metric"].unique())
-    facts = {"oracle": "any", "blind": "any", "constant_share": "mean"}
-    traits = field.groupby(numbered(field, entrant)).agg(facts).to_dict("index")
-
-    def figures(rank: Cell) -> Entry:
-        return Entry(f"{rank['rank']:.2f}", f"({rank['best']} of {rank['contests']})")
-
-    rows, last = [], []
-    for number, own in ranks.groupby("entrant", sort=False):
-        first, found = own.iloc[0], own.set_index("metric").to_dict("index")
-        row = [Entry(_bare(column, first[column], names)) for column in entrant]
-        if aside := own["set_aside"].sum():
-            name = wording.describe(first[entrant].to_dict(), names)
-            last.append(f"{name} in {aside} of {own['contests'].sum()} contests")
-        marks = wording.traits(traits[number], all_blind=bool(field["blind"].all()))
-        marks += wording.constant(traits[number]["constant_share"])
-        row.append(Entry(f"{first['overall']:.2f}", marks=marks))
-        rows.append(
-            row + [figures(found[m]) if m in found else Entry(wording.EMPTY) for m in metrics]
-        )
-    said = [*_RANKING_NOTES, *wording.legend(entry.marks for row in rows for entry in row)]
-    if last:
-        said.append(f"Ranked last, with most runs constant or half lost: {'; '.join(last)}.")
-    return Sheet(
-        name=f"{table.name}-ranking",
-        title=f"{table.title}: overall ranking",
-        origin=table.origin,
-        headings=[("", wording.heading(c, names)) for c in (*entrant, "overall", *metrics)],
-        n_labels=len(entrant),
-        blocks=[Block("", rows)],
-        notes=said,
-        data=ranks[[*entrant, "metric", "rank", "best", "contests", "set_aside"]],
-    )

@@ -7,7 +7,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from scarcefair.results.analysis.metrics import FLOORS
+import pandas as pd
+
+from scarcefair.results.analysis.metrics import BUILT_IN, FLOORS
 from scarcefair.results.analysis.runs import PARTS
 from scarcefair.results.analysis.studies import ABSENT, is_number
 
@@ -44,7 +46,7 @@ def heading(column: str, names: Names) -> str:
 def plain(value: Any) -> str:
     """Return a condition or a setting as text."""
     if is_number(value):
-        return f"{value:,}" if isinstance(value, int) else f"{value:g}"
+        return f"{int(value):,}" if float(value).is_integer() else f"{value:g}"
     return str(value)
 
 
@@ -60,6 +62,16 @@ def label(column: str, value: Any, names: Names, *, bare: bool = False) -> str:
     if text not in names and name in names and column in _NAMED:
         return names[name] + bracket + settings
     return names.get(text, plain(value) if bare else text)
+
+
+def every_name(runs: pd.DataFrame) -> set[str]:
+    """Return all that a display name could replace in a table of runs: columns and values."""
+    names = {c.removeprefix("curve.") for c in runs.columns} | {"group", "overall"}
+    names.update(runs["groups"].explode().unique())
+    for column in runs.columns.difference(["groups", *BUILT_IN, "reason"]):
+        if not column.startswith("curve."):
+            names.update(phrase(column, value) for value in runs[column].dropna().unique().tolist())
+    return names
 
 
 def describe(key: Mapping[Any, Any], names: Names) -> str:
@@ -117,4 +129,4 @@ def _decimals(value: float) -> int:
 
 
 def _short(column: str) -> str:
-    return (column if "(" in column else column.rpartition(".")[2]).replace("_", " ")
+    return column if "(" in column else column.rpartition(".")[2].replace("_", " ")
