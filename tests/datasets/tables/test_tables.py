@@ -55,6 +55,7 @@ SAME = {
     "empty_rows.csv": CSV.replace("\n", "\n\n,,,\n"),
     "footer.csv": CSV + "Total,,,\nExported on Monday\n",
     "spellings.csv": CSV.replace("Male,no", "male ,No").replace("Female,yes", "Female, YES."),
+    "unseen.csv": CSV.replace("Male,no", "Male\0,\x1b[31mno\x1b[0m").replace("city", "city\u200b"),
     "thousands.csv": CSV.replace("1200.5", '"$1,200.50"').replace("15000.0", '"15,000"'),
     "gap.csv": CSV.replace('\n,"Paris', '\nn/a,"Paris'),
     "loans.csv.gz": gzip.compress(CSV.encode(), mtime=0),

@@ -12,11 +12,13 @@ from scarcefair.errors import InputError
 GAPS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "none", *"?.-\u2013"}
 """Gaps in a column of numbers or dates. Anywhere else they are words."""
 
+# Terminal colours, control characters other than white space, and spaces of no width.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
 def tidy(value: object) -> str:
-    word = " ".join(unicodedata.normalize("NFKC", str(value)).split())
+    word = " ".join(unicodedata.normalize("NFKC", _UNSEEN.sub("", str(value))).split())
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(word)) else word
 
 
