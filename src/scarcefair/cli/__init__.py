@@ -1,5 +1,6 @@
 """The command line. It only parses and prints, and each command imports what it needs itself."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -7,7 +8,6 @@ import typer
 
 from scarcefair import __version__
 from scarcefair.cli import plugins, reports, sweeps
-from scarcefair.cli.terminal import allow_any_text, printable
 from scarcefair.errors import ScarcefairError
 
 app = typer.Typer(
@@ -41,9 +41,12 @@ def _options(
 
 
 def main() -> None:
-    allow_any_text()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # its encoding may lack a letter of some name
     try:
         app(prog_name="scarcefair")
     except (ScarcefairError, OSError) as error:
+        from scarcefair.results.analysis.runs import printable
+
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

@@ -41,6 +41,7 @@ Shard = Annotated[str | None, Option(help="Compute only part I of N, from 1.", m
 Scheduler = Annotated[str | None, Option(help="Run on this Dask scheduler.", metavar="ADDRESS")]
 TimeLimit = Annotated[float, Option(min=1, help="Seconds that one run may take.")]
 Metrics = Annotated[list[str] | None, names_option("More metrics, for every table of means.")]
+Seeds = Annotated[int | None, Option(min=1, help="How many seeds, in place of the study's own.")]
 Reuse = Annotated[
     list[Path] | None,
     Option(help="A results folder from which to take the runs that it has.", metavar="DIR"),

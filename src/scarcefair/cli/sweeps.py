@@ -29,6 +29,7 @@ def reproduce(
     add: options.Add = None,
     metrics: options.Metrics = None,
     reuse: options.Reuse = None,
+    seeds: options.Seeds = None,
     out: options.Out = Path(),
     name: options.Name = None,
     jobs: options.Jobs = None,
@@ -46,7 +47,9 @@ def reproduce(
     from scarcefair.benchmarks.sweep import Resources
     from scarcefair.datasets.sources import Sources
 
-    request = Request(built_in_studies(), preset, add=names(add), metrics=names(metrics))
+    request = Request(
+        built_in_studies(), preset, add=names(add), seeds=seeds, metrics=names(metrics)
+    )
     sources = Sources(data_dir, source)
     resources = Resources(
         out, name, jobs, sources, _shard(shard), scheduler, time_limit, reuse or (), debug
@@ -64,7 +67,7 @@ def run(
     add: options.Add = None,
     metrics: options.Metrics = None,
     reuse: options.Reuse = None,
-    seeds: Annotated[int | None, Option(min=1, help="How many seeds.")] = None,
+    seeds: options.Seeds = None,
     first_seed: Annotated[int, Option(min=0, help="To tune on other seeds than you report.")] = 0,
     data: Annotated[str | None, Option(help="Your own table: a file, or openml:ID.")] = None,
     label: Annotated[str | None, Option(help="Its label column.")] = None,
