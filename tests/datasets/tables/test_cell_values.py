@@ -36,8 +36,10 @@ def test_written_numbers_come_back(cents, marks, form):
 
 
 def test_signs_brackets_and_gaps(features):
-    found = features(x=["(3)", "\u22124", "-$5", "$(6.5)", "1e3", "N/A", " ", "1,23,456"])["x"]
-    np.testing.assert_array_equal(found, [-3, -4, -5, -6.5, 1000, np.nan, np.nan, 123456])
+    found = features(x=["(3)", "\u22124", "-$5", "$(6.5)", "1e3", "N/A", " ", "1,23,456", "2.5-"])[
+        "x"
+    ]
+    np.testing.assert_array_equal(found, [-3, -4, -5, -6.5, 1000, np.nan, np.nan, 123456, -2.5])
 
 
 @pytest.mark.parametrize("other", [["1,2", "3,4"], ["0.5", "1.5"], ["1,000.5", "2"], ["a", "b"]])
@@ -78,6 +80,8 @@ def test_a_stray_cell_is_found_wherever_it_is(features, stray):
 def test_a_quantity_is_no_category_however_often_a_word_stands_in_it(features):
     with pytest.raises(InputError, match="'unknown' in row 32"):
         features(x=[*np.arange(30) * 7, *["unknown"] * 70])
+    with pytest.raises(InputError, match="'1-' in row 2"):
+        features(x=[f"{n % 30 + 1}-" for n in range(100)])
 
 
 FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y"]

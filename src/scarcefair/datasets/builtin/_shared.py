@@ -68,5 +68,7 @@ def read_compas(fetch: Fetch, group: str) -> tuple[pd.DataFrame, pd.Series]:
         # The file has 31 Asian and 11 Native American defendants: too few to measure a rate.
         "race": race.where(race.isin(["African-American", "Caucasian", "Hispanic"]), "Other"),
         "sex": table["sex"],
+        "white_or_black": race[race.isin(["African-American", "Caucasian"])],
     }
-    return table, choose("group", group, groups)
+    chosen = choose("group", group, groups)
+    return table.loc[chosen.index], chosen

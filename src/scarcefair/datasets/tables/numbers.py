@@ -57,7 +57,9 @@ def parse_numbers(
 def _readings(column: pd.Series, marks: str) -> dict[str, Floats]:
     """Return the numbers by decimal mark: no entry for words, and two if they are ambiguous."""
     sample = glance(column)
-    fits = {mark: [_number(cell, mark) is not None for cell in sample] for mark in _PATTERNS}
+    fits = {
+        mark: [_number(cell.rstrip("-"), mark) is not None for cell in sample] for mark in _PATTERNS
+    }
     if sample and not any(fits["."] + fits[","]):
         return {}
     if plain := _plain_reading(column, [mark for mark in marks if all(fits[mark])]):
@@ -70,7 +72,8 @@ def _readings(column: pd.Series, marks: str) -> dict[str, Floats]:
     is_stray = {mark: np.isnan(values[mark]) & ~is_gap for mark in values}
     is_word = is_stray["."] & is_stray[","]
     is_number = ~is_word & ~is_gap
-    are_many = is_number.sum() > max(MANY_NUMBERS, is_word.sum())
+    n_bands = sum(cell.endswith("-") and cell[:-1].isdigit() for cell in cells)
+    are_many = is_number.sum() + n_bands > max(MANY_NUMBERS, is_word.sum() - n_bands)
     if is_word.any() and is_word[codes].sum() >= is_number[codes].sum() and not are_many:
         return {}
     if readings := {mark: values[mark][codes] for mark in marks if not is_stray[mark].any()}:
@@ -98,6 +101,8 @@ def _number(cell: str, decimal: str) -> float | None:
     cell = _UNIT.sub("", cell).replace("\u2212", "-")
     if cell.startswith("(") and cell.endswith(")"):
         cell = f"-{cell[1:-1]}"
+    elif cell.endswith("-") and ("." in cell or "," in cell):  # a ledger's minus: `18-` is a band
+        cell = f"-{cell[:-1]}"
     if not (match := _PATTERNS[decimal].fullmatch(cell)):
         return None
     return float(cell.replace(match["thousands"] or " ", "").replace(",", "."))

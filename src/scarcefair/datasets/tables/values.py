@@ -30,7 +30,7 @@ def fold(value: object) -> str:
     >>> fold(" Male "), fold(1.0), fold(True), fold(">50K.")
     ('male', '1', 'true', '>50k')
     """
-    word = tidy(value).casefold()
+    word = tidy(value).casefold().replace("\u2019", "'")
     return word.removesuffix(".") or word
 
 

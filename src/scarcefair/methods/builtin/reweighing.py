@@ -1,0 +1,23 @@
+"""Reweighing (Kamiran and Calders 2012)."""
+
+import numpy as np
+
+from scarcefair.arrays import Ints, Matrix
+from scarcefair.methods.contract import Rule, Training, classifier, with_group
+
+
+@classifier
+def reweighing(training: Training, rng: np.random.Generator, *, use_group: bool = True) -> Rule:
+    """Fit the base on labeled rows weighted so that the group and the label are independent."""
+
+    def features(X: Matrix, group: Ints) -> Matrix:
+        return with_group(X, group, training.n_groups) if use_group else X
+
+    def alike(codes: Ints) -> Ints:
+        return np.bincount(codes)[codes]
+
+    rows = training.labeled
+    expected = alike(rows.group) * alike(rows.label) / len(rows.label)
+    weight = expected / alike(2 * rows.group + rows.label)
+    model = training.new_base().fit(features(rows.X, rows.group), rows.label, sample_weight=weight)
+    return Rule(lambda X, group: model.predict(features(X, group)) == 1)
