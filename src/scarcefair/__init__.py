@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from scarcefair.methods.batch.splitter import PartlyLabeledKFold
     from scarcefair.methods.batch.thresholder import FairThresholder
     from scarcefair.methods.contract import classifier, postprocessor, stream_learner
+    from scarcefair.methods.posterior.audit import audit
     from scarcefair.methods.stream.classifier import OnlinePUClassifier
     from scarcefair.metrics import group_metrics
     from scarcefair.results.analysis.runs import load_results
@@ -22,6 +23,7 @@ __all__ = [
     "FairThresholder",
     "OnlinePUClassifier",
     "PartlyLabeledKFold",
+    "audit",
     "base",
     "classifier",
     "dataset",
@@ -41,6 +43,7 @@ _HOMES = {
     "OnlinePUClassifier": "methods.stream.classifier",
     "PartlyLabeledKFold": "methods.batch.splitter",
     "base": "benchmarks.declarations",
+    "audit": "methods.posterior.audit",
     "classifier": "methods.contract",
     "dataset": "datasets.contract",
     "group_metrics": "metrics",

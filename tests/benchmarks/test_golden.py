@@ -76,7 +76,12 @@ def method_cases(name):
 
 # Settings that lead into code which the defaults do not reach.
 OTHER_SETTINGS = {
-    "calibrated": ["criterion=equalized_odds", "criterion=demographic_parity, tolerance=0.05"],
+    "calibrated": [
+        "criterion=equalized_odds",
+        "criterion=demographic_parity, tolerance=0.05",
+        "metric=f1",
+        "positive_rate=0.1",
+    ],
     "chzhen_blind": ["form=authors"],
     "fopu": ["risk=nnpu, loss=logistic, optimizer=sgd", "strength=0.1, penalty=0"],
     "hardt": ["criterion=equalized_odds"],

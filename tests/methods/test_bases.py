@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.bases import BASES, base_defaults, build_base
-from scarcefair.methods.bases.features import scaled
 from scarcefair.methods.bases.kernels import MAX_EXACT_ROWS
+from scarcefair.methods.bases.scaling import scaled
 from scarcefair.spec import Spec
 
 SPECS = [

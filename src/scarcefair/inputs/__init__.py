@@ -9,11 +9,12 @@ from scarcefair.inputs.frames import as_pandas, column_names
 from scarcefair.inputs.groups import (
     MAX_GROUPS,
     GroupNames,
+    check_comparable,
     encode_groups,
     match_groups,
     select_groups,
 )
-from scarcefair.inputs.labels import encode_labels, encode_outcomes
+from scarcefair.inputs.labels import encode_labels, encode_optional_labels, encode_outcomes
 
 __all__ = [
     "MAX_GROUPS",
@@ -21,11 +22,13 @@ __all__ = [
     "GroupNames",
     "as_pandas",
     "check_aligned",
+    "check_comparable",
     "check_scores",
     "check_weights",
     "column_names",
     "encode_groups",
     "encode_labels",
+    "encode_optional_labels",
     "encode_outcomes",
     "match_groups",
     "select_groups",

@@ -40,6 +40,20 @@ def select_columns(X: Any, names: list[Any]) -> pd.DataFrame:
     return table
 
 
+def like(X: Any, table: pd.DataFrame) -> Any:
+    """Return a pandas table in the library of X, and with the types that X gives those columns."""
+    if isinstance(X, pd.DataFrame):
+        return table
+    original = _wrapped(X)
+    columns, types = (
+        pa.Table.from_pandas(table, preserve_index=False),
+        original[:0].to_arrow().schema,
+    )
+    fields = [types.field(f.name) if f.name in types.names else f for f in columns.schema]
+    typed = pa.Table.from_pandas(table, pa.schema(fields), preserve_index=False)
+    return nw.from_arrow(typed, backend=original.implementation).to_native()
+
+
 def _wrapped(values: Any) -> Any:
     if isinstance(values, _NEEDS_NO_LOOK):
         return values

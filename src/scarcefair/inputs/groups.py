@@ -1,6 +1,6 @@
 """Groups of any type, and intersections of several columns."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scarcefair.arrays import Ints
-from scarcefair.errors import InputError, unknown_name
+from scarcefair.errors import InputError, UnusableDataError, unknown_name
 from scarcefair.inputs.columns import as_array, factorize, listed, recode
 from scarcefair.inputs.frames import as_pandas, column_names, select_columns
 
@@ -78,6 +78,12 @@ def match_groups(groups: Any, names: GroupNames, name: str = "sensitive_features
             f"The known groups are {listed(names)}."
         )
     return codes
+
+
+def check_comparable(names: Sequence[object]) -> None:
+    if len(names) < 2:
+        found = f"only one group ({names[0]!r})" if names else "no rows"
+        raise UnusableDataError(f"Found {found}. Fairness needs two groups or more to compare.")
 
 
 def _known_codes(groups: Any, known: GroupNames) -> Ints | None:

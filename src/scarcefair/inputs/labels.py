@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scarcefair.arrays import Ints
 from scarcefair.errors import InputError, UnusableDataError, unknown_name
-from scarcefair.inputs.columns import factorize, in_order, listed, recode
+from scarcefair.inputs.columns import MISSING, factorize, in_order, listed, recode
 
 
 def encode_labels(
@@ -38,10 +38,15 @@ def encode_labels(
     return recode(codes, seen, pair), np.asarray(pair if classes is None else classes)
 
 
-def encode_outcomes(y: Any, predicted: Any, pos_label: Any = None) -> tuple[Ints, Ints, Any]:
+def encode_outcomes(
+    y: Any, predicted: Any, pos_label: Any = None, *, allow_missing: bool = False
+) -> tuple[Ints, Ints, Any]:
     """Return the codes of true and predicted labels, and the positive label. One class will do."""
-    label, in_y = factorize(y, "y")
     decisions, in_predicted = factorize(predicted, "predicted")
+    label: Ints = np.full(len(decisions), MISSING)
+    in_y: list[Any] = []
+    if y is not None or not allow_missing:
+        label, in_y = factorize(y, "y", allow_missing=allow_missing)
     seen = in_order(list(dict.fromkeys(in_y + in_predicted)))
     if len(seen) == 1 and (pos_label is not None or seen[0] in (-1, 0, 1)):
         positive = 1 if pos_label is None else pos_label
@@ -49,6 +54,20 @@ def encode_outcomes(y: Any, predicted: Any, pos_label: Any = None) -> tuple[Ints
     else:
         pair = _order_classes(seen, "y and predicted", pos_label)
     return recode(label, in_y, pair), recode(decisions, in_predicted, pair), pair[1]
+
+
+def encode_optional_labels(y: Any, n_rows: int, pos_label: Any) -> tuple[Ints, NDArray[Any]]:
+    """Like `encode_labels`, for a y that may be None, or hold too few labels to show both classes.
+
+    The classes are then 0 and 1.
+    """
+    label: Ints = np.broadcast_to(MISSING, n_rows)
+    seen: list[Any] = []
+    if y is not None:
+        label, seen = factorize(y, "y", allow_missing=True)
+    is_partial = len(seen) < 2 and set(seen) <= {0, 1}
+    pair = _order_classes([0, 1] if is_partial else seen, "y", pos_label)
+    return recode(label, seen, pair), np.asarray(pair)
 
 
 def _order_classes(seen: Sequence[Any], name: str, pos_label: Any = None) -> list[Any]:

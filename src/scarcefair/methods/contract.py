@@ -120,6 +120,8 @@ class Rule:
 
     decide: Callable[[Any, Any], ArrayLike]
     details: Mapping[str, float] = field(default_factory=dict)
+    predict_proba: Callable[[Any, Any], ArrayLike] | None = None
+    """A classifier's P(y = 1) for each row, if it has one, for metrics such as the AUC."""
 
     def __call__(self, inputs: Any, group: Any) -> ArrayLike:
         return self.decide(inputs, group)

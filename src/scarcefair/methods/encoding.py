@@ -1,29 +1,37 @@
 """Turning a table of numbers and text into the matrix that a base is fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from scarcefair.arrays import Floats, Ints
+from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError
+from scarcefair.inputs import as_pandas
+from scarcefair.methods.column_kinds import kind_of, numbers_of
+from scarcefair.words import HASH_BITS, hash_words
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Standardise a table's numbers and one-hot encode its other columns, into a dense matrix.
+# Not a TransformerMixin, whose output a global setting could turn into a DataFrame.
+class TableEncoder(BaseEstimator):  # type: ignore[misc]
+    """Standardise a table's numbers and dates, one-hot encode its categories, and hash its texts.
 
-    A missing number becomes its column's mean. A category that is missing, too rare to get a
-    column or unseen by `fit` sets none of the indicators. Nothing is learned from categories
-    that a column declares but the fitted rows do not hold.
+    The matrix is dense unless there is free text. A missing number becomes its column's mean. A
+    category that is missing, too rare to get a column or unseen by `fit` sets none of the
+    indicators. Nothing is learned from categories that a column declares but the rows do not hold.
 
     Parameters
     ----------
     max_categories : int, default=32
         The most indicators for one column. They go to its most frequent categories.
     dtype : {"float64", "float32"}, default="float64"
+    categorical : sequence of columns
+        Those that are categories whatever they hold, such as groups that are numbered.
 
     Examples
     --------
@@ -34,38 +42,54 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
            [ 0.,  1.,  0.]])
     """
 
-    def __init__(self, *, max_categories: int = 32, dtype: Any = "float64") -> None:
+    def __init__(
+        self, *, max_categories: int = 32, dtype: Any = "float64", categorical: Sequence[Any] = ()
+    ) -> None:
         self.max_categories = max_categories
         self.dtype = dtype
+        self.categorical = categorical
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = _as_table(X)
-        self.feature_names_in_ = table.columns.to_numpy(dtype=object)
-        self.n_features_in_ = table.shape[1]
-        self.columns_ = [
-            _Number.fit(column)
-            if holds_numbers(column)
-            else _Category.fit(column, self.max_categories)
-            for _, column in table.items()
-        ]
+        kinds = {n: "category" if n in self.categorical else kind_of(c) for n, c in table.items()}
+        self.texts_ = [name for name, kind in kinds.items() if kind == "text"]
+        self.columns_ = {
+            name: _Number.fit(table[name])
+            if kind == "number"
+            else _Category.fit(table[name], self.max_categories)
+            for name, kind in kinds.items()
+            if kind != "text"
+        }
+        self.width_ = (
+            sum(c.width for c in self.columns_.values()) + bool(self.texts_) * 2**HASH_BITS
+        )
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
+        return self.fit(X).transform(X)
+
+    def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
         table = _as_table(X)
-        if absent := [name for name in self.feature_names_in_ if name not in table.columns]:
+        if absent := [name for name in (*self.columns_, *self.texts_) if name not in table.columns]:
             raise InputError(f"X lacks columns that fit saw: {absent}.")
-        width = sum(encoder.width for encoder in self.columns_)
+        width = sum(encoder.width for encoder in self.columns_.values())
         matrix = np.zeros((len(table), width), dtype=self.dtype)
         start = 0
-        for name, encoder in zip(self.feature_names_in_, self.columns_, strict=True):
+        for name, encoder in self.columns_.items():
             encoder.write(table[name], matrix, start)
             start += encoder.width
-        return matrix
+        if not self.texts_:
+            return matrix
+        words = hash_words(map(" ".join, table[self.texts_].astype("str").fillna("").to_numpy()))
+        # A row of words has length 1. Standardised columns beside it would take all the weight.
+        blocks: Any = [sparse.csr_array(matrix / (4 * np.sqrt(len(self.columns_) or 1))), words]
+        return sparse.hstack(blocks, format="csr", dtype=self.dtype)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return the names of the matrix's columns, up to the hashed words."""
         check_is_fitted(self)
-        pairs = zip(self.feature_names_in_, self.columns_, strict=True)
+        pairs = self.columns_.items()
         return np.array([n for name, encoder in pairs for n in encoder.names(name)], dtype=object)
 
 
@@ -77,7 +101,7 @@ class _Number:
 
     @classmethod
     def fit(cls, column: "pd.Series[Any]") -> Self:
-        values = _numbers(column)
+        values = numbers_of(column)
         values = values[~np.isnan(values)]
         if not values.size or values.min() == values.max():
             # No weight can be learned for a constant column, so it stays at 0 on new rows too.
@@ -85,7 +109,7 @@ class _Number:
         return cls(float(values.mean()), float(values.std()))
 
     def write(self, column: "pd.Series[Any]", matrix: Floats, start: int) -> None:
-        values = (_numbers(column) - self.mean) / self.scale
+        values = (numbers_of(column) - self.mean) / self.scale
         values[np.isnan(values)] = 0
         matrix[:, start] = values
 
@@ -122,7 +146,7 @@ class _Category:
 
 
 def _as_table(X: Any) -> pd.DataFrame:
-    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_pandas(X))
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()].tolist()
         raise InputError(f"X repeats the column names {repeated}. Rename them.")
@@ -132,16 +156,6 @@ def _as_table(X: Any) -> pd.DataFrame:
 def holds_numbers(column: "pd.Series[Any]") -> bool:
     numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
     return pd.api.types.infer_dtype(column) in numeric
-
-
-def _numbers(column: "pd.Series[Any]") -> Floats:
-    try:
-        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The column {column.name!r} must hold numbers: {error}") from None
-    if n_infinite := np.count_nonzero(np.isinf(values)):
-        raise InputError(f"The column {column.name!r} has {n_infinite:,} infinite value(s).")
-    return values
 
 
 def _codes(column: "pd.Series[Any]") -> "tuple[Ints, pd.Index[Any]]":

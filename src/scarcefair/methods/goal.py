@@ -11,6 +11,7 @@ import pandas as pd
 
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.metrics import Metrics
+from scarcefair.metrics.audit import Audit
 from scarcefair.metrics.criteria import gap_name, rates_of
 
 METRICS = ("accuracy", "balanced_accuracy", "f1", "kappa")
@@ -64,6 +65,10 @@ class Goal:
         rate = (0.0, 1.0) if self.positive_rate is None else self.positive_rate
         return tuple(rate) if isinstance(rate, list | tuple) else (rate, rate)
 
+    def allows(self, positive_rate: float) -> bool:
+        low, high = self.rate_bounds
+        return bool(low - 1e-12 <= positive_rate <= high + 1e-12)
+
     def break_even(self, prior: float, best: float = 0.0) -> float:
         """Return the P(y = 1) above which accepting a row improves the metric.
 
@@ -88,7 +93,7 @@ class Goal:
 
 
 def frontier(
-    solve: Callable[[Goal], Metrics], goal: Goal, tolerances: Iterable[float] | None = None
+    solve: Callable[[Goal], Metrics | Audit], goal: Goal, tolerances: Iterable[float] | None = None
 ) -> pd.DataFrame:
     """Tabulate the estimated metrics of the best rule at each tolerance.
 

@@ -1,7 +1,7 @@
 """`Audit`: how fair a rule is, and how sure that is, from draws of its confusion counts."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scarcefair.arrays import Floats, Ints
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.inputs import GroupNames
 from scarcefair.metrics.counts import Metrics
-from scarcefair.metrics.criteria import RATES_OF
+from scarcefair.metrics.criteria import RATES_OF, gap_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,22 +69,31 @@ class Audit:
         groups: GroupNames,
         *,
         centre: Floats | None = None,
+        average: Callable[[Any], Any] = np.mean,
         notes: Sequence[str] = (),
         planner: Planner | None = None,
-        rests_on_scores_alone: bool = False,
+        basis: Literal["labels", "scores", "decisions"] = "labels",
     ) -> None:
-        """Take draws shaped (draw, group, label, prediction). Estimates are means over `centre`."""
+        """Take draws shaped (draw, group, label, prediction). Estimates average `centre`."""
         self.groups, self.notes = groups, list(notes)
-        self.rests_on_scores_alone = rests_on_scores_alone
+        self._basis, self.rests_on_scores_alone = basis, basis == "scores"
         self._draws, self._planner = Metrics(draws), planner
         self._centre = self._draws if centre is None else Metrics(centre)
         for metric in OVERALL:
-            setattr(self, metric, float(getattr(self._centre, metric).mean()))
+            is_known = basis != "decisions" or metric in NEED_NO_LABEL
+            value = average(getattr(self._centre, metric)) if is_known else np.nan
+            setattr(self, metric, float(value))
 
     @property
     def by_group(self) -> pd.DataFrame:
         """Each group's size and rates. `interval` gives those rates' intervals."""
-        return self._centre.table_by_group(self.groups)
+        table = self._centre.table_by_group(self.groups)
+        unknown = ["positives", "accuracy", "tpr", "fpr"] if self._basis == "decisions" else []
+        return table.assign(**dict.fromkeys(unknown, np.nan))
+
+    def gap(self, criterion: str) -> float:
+        """Return the estimate of the gap that measures a criterion."""
+        return float(getattr(self, gap_name(criterion)))
 
     def interval(self, metric: str = "deo", level: float = 0.95) -> tuple[Any, Any]:
         """Return the ends of an interval: numbers, or for a group's rate a Series of them.
@@ -178,7 +187,7 @@ class Audit:
         return np.asarray(getattr(self._draws, metric))
 
     def _is_unbounded(self, metric: str) -> bool:
-        return self.rests_on_scores_alone and metric not in NEED_NO_LABEL
+        return self._basis != "labels" and metric not in NEED_NO_LABEL
 
     def _plan(self) -> Planner:
         if self._planner is None:

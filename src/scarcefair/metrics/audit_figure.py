@@ -19,7 +19,8 @@ def draw_audit(audit: Audit, level: float) -> Figure:
     shown = np.sort(np.argsort(-table["rows"].to_numpy(), kind="stable")[:_MOST_GROUPS])
     names = [", ".join(map(str, g)) if isinstance(g, tuple) else str(g) for g in table.index[shown]]
     figure = Figure((6.75, 2.7 + 0.22 * len(names)), layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=[6, 4 + len(names)])
+    grid = figure.add_gridspec(2, height_ratios=[6, 4 + len(names)])
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
 
     axes = above.subplots()
     _dots(axes, list(_GAPS.values()), *audit.intervals(level).loc[list(_GAPS)].to_numpy().T)

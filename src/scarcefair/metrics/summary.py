@@ -8,7 +8,7 @@ import pandas as pd
 
 from scarcefair import inputs
 from scarcefair.arrays import Floats
-from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.errors import InputError
 from scarcefair.metrics.counts import Metrics, confusion_counts
 from scarcefair.metrics.criteria import RATES_OF
 
@@ -152,8 +152,7 @@ def group_metrics(
         y=y, predicted=predicted, sensitive_features=sensitive_features, sample_weight=sample_weight
     )
     group, names = inputs.encode_groups(sensitive_features)
-    if len(names) < 2:
-        raise UnusableDataError(f"A gap needs two groups, but sensitive_features holds {names}.")
+    inputs.check_comparable(names)
     label, decisions, positive = inputs.encode_outcomes(y, predicted, pos_label)
     count = partial(confusion_counts, label, decisions, group, len(names))
     if (weight := inputs.check_weights(sample_weight)) is None:

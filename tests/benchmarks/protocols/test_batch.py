@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from scarcefair import FairClassifier
 from scarcefair.benchmarks.protocols.batch import BatchConditions, BatchExperiment
 from scarcefair.benchmarks.splits import split_rows
 from scarcefair.benchmarks.worker import load_method
@@ -131,3 +133,29 @@ def test_a_budget_past_the_dataset_becomes_all_of_it(data):
 def test_one_class_is_unusable_rather_than_a_failure(data):
     with pytest.raises(UnusableDataError, match="class"):
         run(experiment(replace(data, label=data.label * 0)), "chzhen")
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "arguments"),
+    [
+        ("calibrated", {}, {}),
+        ("calibrated", {"positive_rate": 0.2}, {"positive_rate": 0.2}),
+        ("calibrated", {"criterion": "equalized_odds"}, {"criterion": "equalized_odds"}),
+        ("chzhen", {}, {"calibrate": False}),
+    ],
+)
+def test_a_study_predicts_as_the_estimator_does(data, method, settings, arguments):
+    town = pd.Categorical(np.digitize(data.features.iloc[:, 0], [-1, 0, 1]))
+    data = replace(data, features=data.features.assign(town=town))
+    built_in, predictions = load_method(METHODS.find(method)), []
+
+    @postprocessor
+    def watched(scores, rng):
+        rule = built_in(scores, rng, **settings)
+        return lambda *rows: predictions.append(rule(*rows)) or predictions[-1]
+
+    run(experiment(data), watched, labeled=150)
+    split, X = split_rows(data, 0, 0.4), data.features.assign(group=data.group)
+    y = np.where(np.arange(len(split.train)) < 150, data.label[split.train], np.nan)
+    fair = FairClassifier(sensitive="group", **arguments).fit(X.iloc[split.train], y)
+    np.testing.assert_array_equal(fair.predict(X.iloc[split.test]), predictions[0])

@@ -8,8 +8,10 @@ from scipy.optimize import linprog
 
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.batch.blind import Beliefs, blind_rule
-from scarcefair.methods.batch.curves import RATES, group_curves
-from scarcefair.methods.batch.thresholds import Goal, plug_in_thresholds
+from scarcefair.methods.batch.curves import group_curves
+from scarcefair.methods.batch.thresholds import plug_in_thresholds
+from scarcefair.methods.goal import Goal
+from scarcefair.metrics.criteria import GAP_OF
 
 
 def draw(seed, n_rows, n_groups=2):
@@ -42,10 +44,12 @@ def test_a_known_group_gives_the_group_aware_rule():
     aware = plug_in_thresholds(group_curves(beliefs.eta, group, "ab", Goal().criterion), Goal())
     blind = blind_rule(beliefs, "ab", Goal())
     assert np.array_equal(blind(beliefs), aware(beliefs.eta, group))
-    assert (blind.theta, blind.accuracy) == pytest.approx((aware.theta, aware.accuracy))
+    assert (blind.theta, blind.metrics.accuracy) == pytest.approx(
+        (aware.theta, aware.metrics.accuracy)
+    )
 
 
-@pytest.mark.parametrize("criterion", RATES)
+@pytest.mark.parametrize("criterion", GAP_OF)
 @pytest.mark.parametrize(("n_groups", "tolerance"), [(2, 0.05), (4, 0.0), (4, 0.05)])
 def test_any_goal_comes_close_to_the_linear_programme(criterion, n_groups, tolerance):
     beliefs = Beliefs.from_groups(*draw(1, 2000, n_groups))
@@ -66,7 +70,9 @@ def test_any_goal_comes_close_to_the_linear_programme(criterion, n_groups, toler
     rule = blind_rule(beliefs, range(n_groups), Goal(criterion, tolerance))
     assert sum(np.ptp(rate @ rule(beliefs)) for rate in rates) == pytest.approx(rule.gap)
     assert rule.gap <= max(tolerance, 0.006 * len(rates))
-    assert rule.accuracy == pytest.approx(1 - beliefs.eta.mean() - optimum.fun / 2000, abs=0.002)
+    assert rule.metrics.accuracy == pytest.approx(
+        1 - beliefs.eta.mean() - optimum.fun / 2000, abs=0.002
+    )
 
 
 def test_what_cannot_be_done_is_refused():

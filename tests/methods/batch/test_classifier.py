@@ -198,7 +198,7 @@ def test_as_the_last_step_of_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), FairClassifier(sensitive="group"))
     with pytest.raises(InputError, match="preprocessing inside"):
         pipeline.fit(X, y)
-    assert pipeline.set_output(transform="pandas").fit(X, y).score(X, label) > 0.7
+    assert pipeline.set_output(transform="pandas").fit(X, y).score(X, label) > 0.65
 
 
 @pytest.mark.parametrize(

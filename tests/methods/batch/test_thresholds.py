@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from scarcefair.errors import InputError, UnusableDataError
-from scarcefair.methods.batch.curves import RATES, group_curves
-from scarcefair.methods.batch.thresholds import Goal, best_thresholds, plug_in_thresholds
+from scarcefair.methods.batch.curves import group_curves
+from scarcefair.methods.batch.thresholds import best_thresholds, plug_in_thresholds
+from scarcefair.methods.goal import Goal
+from scarcefair.metrics.criteria import GAP_OF, rates_of
 
 seeds = st.integers(0, 10**6)
 levels = st.sampled_from([2, 4, 10, 64, None])
@@ -31,9 +33,9 @@ def fit(score, group, solver=plug_in_thresholds, **settings):
 
 
 def rate_matrices(score, group, criterion):
-    weights = {"positives": score, "negatives": 1 - score, "rows": np.ones(len(score))}
+    weights = {"tpr": score, "fpr": 1 - score, "positive_rate": np.ones(len(score))}
     members = np.eye(group.max() + 1)[group].T
-    return [members * weights[k] / (members @ weights[k])[:, None] for k in RATES[criterion]]
+    return [members * weights[k] / (members @ weights[k])[:, None] for k in rates_of(criterion)]
 
 
 def measure(score, group, decisions, criterion="equal_opportunity"):
@@ -81,20 +83,20 @@ def test_theta_is_as_good_as_brute_force(seed, n_levels):
     decisions = rule(score, group)
     assert np.array_equal(decisions, papers_rule(score, group, rule.theta))
     assert measure(score, group, decisions) == pytest.approx(brute_force(score, group))
-    assert (rule.gap, rule.accuracy) == pytest.approx(brute_force(score, group))
+    assert (rule.gap, rule.metrics.accuracy) == pytest.approx(brute_force(score, group))
 
 
-@given(seeds, levels, st.integers(2, 5), st.sampled_from(list(RATES)), tolerances)
+@given(seeds, levels, st.integers(2, 5), st.sampled_from(list(GAP_OF)), tolerances)
 def test_the_randomised_rule_is_the_linear_programmes(seed, n_levels, n_groups, criterion, limit):
     score, group = draw(seed, n_levels, n_groups, most_rows=300)
     rule = fit(score, group, criterion=criterion, tolerance=limit, randomized=True)
     gap, accuracy = measure(score, group, rule(score, group), criterion)
     assert gap <= limit + 1e-6
     assert accuracy == pytest.approx(best_accuracy(score, group, criterion, limit), abs=1e-6)
-    assert (rule.gap, rule.accuracy) == pytest.approx((gap, accuracy), abs=1e-9)
+    assert (rule.gap, rule.metrics.accuracy) == pytest.approx((gap, accuracy), abs=1e-9)
 
 
-@given(seeds, levels, st.integers(2, 4), st.sampled_from(list(RATES)), tolerances)
+@given(seeds, levels, st.integers(2, 4), st.sampled_from(list(GAP_OF)), tolerances)
 @example(130, 4, 3, "equalized_odds", 0.2)  # the linear programme has several optima
 def test_names_and_row_order_change_no_decision(seed, n_levels, n_groups, criterion, limit):
     score, group = draw(seed, n_levels, n_groups)
@@ -103,7 +105,7 @@ def test_names_and_row_order_change_no_decision(seed, n_levels, n_groups, criter
     mirrored = fit(score[::-1], renamed[::-1], criterion=criterion, tolerance=limit)
     assert np.array_equal(rule(score, group), mirrored(score, renamed))
     estimates = measure(score, group, rule(score, group), criterion)
-    assert (rule.gap, rule.accuracy) == pytest.approx(estimates, abs=1e-9)
+    assert (rule.gap, rule.metrics.accuracy) == pytest.approx(estimates, abs=1e-9)
 
 
 @given(seeds, levels)
@@ -119,10 +121,10 @@ def test_rounding_keeps_the_tolerance_and_costs_little(criterion, tolerance):
     rule = fit(score, group, criterion=criterion, tolerance=tolerance)
     mixed = fit(score, group, criterion=criterion, tolerance=tolerance, randomized=True)
     assert tolerance - 0.005 < rule.gap <= tolerance
-    assert rule.accuracy == pytest.approx(mixed.accuracy, abs=1e-3)
+    assert rule.metrics.accuracy == pytest.approx(mixed.metrics.accuracy, abs=1e-3)
 
 
-@given(seeds, levels, st.sampled_from(list(RATES)))
+@given(seeds, levels, st.sampled_from(list(GAP_OF)))
 def test_a_slack_tolerance_leaves_the_threshold_at_a_half(seed, n_levels, criterion):
     score, group = draw(seed, n_levels, n_groups=3)
     assert np.all(fit(score, group, criterion=criterion, tolerance=2).values == 0.5)

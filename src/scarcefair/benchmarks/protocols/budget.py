@@ -11,7 +11,8 @@ from scarcefair.arrays import Floats, Ints
 from scarcefair.benchmarks.protocols.experiment import checked_decisions, read_only
 from scarcefair.errors import UnusableDataError
 from scarcefair.methods.bases import build_base
-from scarcefair.methods.batch.cross_fit import out_of_fold_scores, positive_scores
+from scarcefair.methods.batch.cross_fit import Scorer
+from scarcefair.methods.batch.user_rows import BLOCK_ROWS
 from scarcefair.methods.contract import (
     LabeledRows,
     LabeledScoredRows,
@@ -24,8 +25,6 @@ from scarcefair.methods.contract import (
 )
 from scarcefair.metrics import confusion_counts
 from scarcefair.spec import Settings, Spec
-
-_CHUNK_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class FittedBase:
     def __init__(self, budget: Budget, base: Spec) -> None:
         self._budget = budget
         self._X = with_group(budget.labeled.X, budget.labeled.group, budget.n_groups)
-        self._model = build_base(base, budget.seed).fit(self._X, budget.labeled.label)
+        self._scorer = Scorer(build_base(base, budget.seed)).fitted(self._X, budget.labeled.label)
         self._chunks: dict[int, list[Floats]] = {}
 
     @cached_property
@@ -128,8 +127,11 @@ class FittedBase:
 
     @cached_property
     def out_of_fold(self) -> Floats:
-        label, folds = self._budget.labeled.label, self._budget.folds
-        return read_only(out_of_fold_scores(self._model, self._X, label, folds))
+        label, n_folds = self._budget.labeled.label, self._budget.folds.max() + 1
+        [scores] = self._scorer.out_of_fold(self._X, label, n_folds=n_folds)
+        if np.isnan(scores).any():
+            raise UnusableDataError("The base cannot be fitted without one of the folds.")
+        return read_only(np.asarray(scores))
 
     def scores(self, rows: Rows, count: int | None = None) -> Floats:
         """Score the first `count` of these rows, which must outlive this object.
@@ -138,8 +140,8 @@ class FittedBase:
         """
         count = len(rows.group) if count is None else count
         chunks = self._chunks.setdefault(id(rows), [])
-        for start in range(len(chunks) * _CHUNK_ROWS, count, _CHUNK_ROWS):
-            part = np.s_[start : start + _CHUNK_ROWS]
+        for start in range(len(chunks) * BLOCK_ROWS, count, BLOCK_ROWS):
+            part = np.s_[start : start + BLOCK_ROWS]
             X = with_group(rows.X[part], rows.group[part], self._budget.n_groups)
-            chunks.append(positive_scores(self._model, X))
+            chunks.append(self._scorer(X)[0])
         return read_only(np.concatenate([np.empty(0), *chunks])[:count])

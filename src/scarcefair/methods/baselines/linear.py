@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from scipy.optimize import minimize
 
 from scarcefair.arrays import Floats, Matrix
-from scarcefair.methods.bases.features import keep_columns, used_columns
+from scarcefair.methods.bases.scaling import keep_columns, used_columns
 
 Loss = Callable[[Floats], tuple[float, Floats]]
 """Maps the rows' margins to the summed loss, and to its gradient in the margins."""

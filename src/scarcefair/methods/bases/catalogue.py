@@ -12,19 +12,26 @@ from sklearn.svm import SVC, LinearSVC
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError, UnusableDataError, unknown_name
-from scarcefair.methods.bases.features import Scaled, keep_columns, scaled, used_columns
 from scarcefair.methods.bases.kernels import KernelMachine
 from scarcefair.methods.bases.platt import PlattScaled
+from scarcefair.methods.bases.scaling import Scaled, keep_columns, scaled, used_columns
 from scarcefair.spec import Settings, Spec, is_plain, keyword_defaults
 
 LOGISTIC_C, SVM_C = 10.0, 1.0
 """What C="scale" means for features whose variances sum to 1."""
+_TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
+
+
+def logistic_regression(C: float, solver: str) -> Any:
+    # scikit-learn 1.10 replaces C with its inverse.
+    penalty = {"alpha": 1 / C} if _TAKES_ALPHA else {"C": C}
+    return LogisticRegression(solver=solver, **penalty)
 
 
 def logistic(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
     """Logistic regression."""
     solver = "newton-cg" if sparse.issparse(X) or X.shape[1] > 200 else "newton-cholesky"
-    return LogisticRegression(C=scaled(C, X, LOGISTIC_C), solver=solver)
+    return logistic_regression(scaled(C, X, LOGISTIC_C), solver)
 
 
 def svm(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
@@ -36,7 +43,7 @@ def rbf_logistic(
     X: Matrix, seed: int, *, C: float = 10.0, gamma: Scaled = "scale", components: int | None = None
 ) -> Any:
     """Logistic regression with a Gaussian kernel."""
-    linear = LogisticRegression(C=C, solver="newton-cg")
+    linear = logistic_regression(C, "newton-cg")
     return KernelMachine(linear, scaled(gamma, X), components, seed)
 
 
@@ -99,9 +106,8 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
-        y = np.asarray(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
         require_both_classes(y)
-        self.classes_ = np.arange(2)
         self.columns_ = used_columns(X)
         X = keep_columns(X, self.columns_)
         self.model_ = BASES[self.name](X, self.seed, **self.settings)
@@ -111,9 +117,9 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Matrix) -> Any:
         return self.model_.predict_proba(keep_columns(X, self.columns_))
 
-    def predict(self, X: Matrix) -> Ints:
+    def predict(self, X: Matrix) -> Any:
         accepted: Bools = self.predict_proba(X)[:, 1] >= 0.5
-        return accepted.astype(np.intp)
+        return self.classes_[accepted.astype(np.intp)]
 
     @property
     def oob_decision_function_(self) -> Any:

@@ -53,7 +53,8 @@ def exact_kernel(X: Matrix, gamma: float) -> Any:
 def nystroem(X: Matrix, gamma: float, components: int, seed: int) -> Any:
     """Return a fitted Nystroem map, whose centres are a random sample of the rows."""
     size = min(components, X.shape[0])
-    return Nystroem(gamma=gamma, n_components=size, random_state=seed).fit(X.astype(np.float64))
+    features = Nystroem(gamma=gamma, n_components=size, random_state=seed)
+    return features.set_output(transform="default").fit(X.astype(np.float64))
 
 
 class KernelMachine(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,7 +5,7 @@ band that is nearest to its unconstrained one, so only r is left to search for. 
 to mix two neighbouring cuts, this is the optimum of the linear programme.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -32,9 +32,14 @@ def best_mixtures(curves: Sequence[Curve], criterion: str, tolerance: float) -> 
         best = int(np.sum(cost, axis=0).argmin())
         low, high = floors[max(best - 1, 0)], floors[min(best + 1, len(floors) - 1)]
 
+    return _around(counts, accepted[:, best])
+
+
+def _around(counts: Sequence[Floats], targets: Iterable[float]) -> tuple[Ints, Floats]:
+    """Return the two cuts around each group's target count, and the weights that would meet it."""
     cuts, weights = [], []
-    for count, target in zip(counts, accepted[:, best], strict=True):
-        upper = max(int(count.searchsorted(target)), 1)
+    for count, target in zip(counts, targets, strict=True):
+        upper = min(max(int(count.searchsorted(target)), 1), len(count) - 1)
         step = count[upper] - count[upper - 1]
         weight = (target - count[upper - 1]) / step if step else 0.0
         cuts.append([upper - 1, upper])
@@ -45,11 +50,14 @@ def best_mixtures(curves: Sequence[Curve], criterion: str, tolerance: float) -> 
 def round_mixtures(
     curves: Sequence[Curve], cuts: Ints, weights: Floats, criterion: str, tolerance: float
 ) -> Ints:
-    """Choose one of each group's two cuts: the least gap beyond the tolerance, then least cost."""
+    """Choose a cut near each group's rate: the least gap beyond the tolerance, then least cost."""
+    counts = [curve.counts(criterion)[0] for curve in curves]
+    mixed = zip(counts, cuts, weights, strict=True)
+    cuts, weights = _around(counts, [count[at] @ weight for count, at, weight in mixed])
     # A cut that the optimum does not use is no candidate, or ties could round to a constant rule.
     cuts = np.where(weights > 1e-6, cuts, cuts[:, ::-1])
     pairs = list(zip(curves, cuts, strict=True))
-    rates = np.array([c.counts(criterion)[0][at] / c.counts(criterion)[0][-1] for c, at in pairs])
+    rates = np.array([count[at] / count[-1] for count, at in zip(counts, cuts, strict=True)])
     costs = np.array([curve.cost[at] for curve, at in pairs])
 
     floors = np.unique(rates[rates <= rates.max(axis=1).min()])[:, None, None]

@@ -11,6 +11,7 @@ side, and theta is its length, found exactly by sorting the values at which a ro
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import LinearConstraint, minimize
@@ -18,8 +19,11 @@ from scipy.special import expit
 
 from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError
-from scarcefair.methods.batch.curves import RATES, undefined_rate
-from scarcefair.methods.batch.thresholds import Goal
+from scarcefair.methods.batch.curves import undefined_rate
+from scarcefair.methods.batch.operating_point import Estimated, best_unbounded, bracket, check_rate
+from scarcefair.methods.goal import Goal
+from scarcefair.metrics import Metrics
+from scarcefair.metrics.criteria import ROWS_OF, rates_of
 
 _SMOOTHING = 0.01
 
@@ -46,38 +50,63 @@ class Beliefs:
 
     def masses(self, criterion: str) -> Floats:
         """Return each row's part in each rate of each group, with shape (rates, groups, rows)."""
-        return np.array([getattr(self, kind) for kind in RATES[criterion]])
+        return np.array([getattr(self, ROWS_OF[rate]) for rate in rates_of(criterion)])
+
+    def confusion(self, decisions: Bools, weight: Floats) -> Floats:
+        """Return the expected group x label x prediction counts."""
+        by_decision = np.column_stack([weight * ~decisions, weight * decisions])
+        return np.stack([self.negatives @ by_decision, self.positives @ by_decision], axis=1)
 
 
 @dataclass(frozen=True)
-class BlindRule:
-    criterion: str
+class BlindRule(Estimated):
+    break_even: float
     prices: Floats
     """The factor of each of `Beliefs.masses` on the right-hand side."""
-    gap: float
-    accuracy: float
-    theta: float | None
 
     def __call__(self, beliefs: Beliefs) -> Bools:
-        return 2 * beliefs.eta - 1 >= _priced(self.prices, beliefs.masses(self.criterion))
-
-    @property
-    def details(self) -> dict[str, float]:
-        return {"plug_in_gap": self.gap} | ({} if self.theta is None else {"theta": self.theta})
+        gain = 2 * (beliefs.eta - self.break_even)
+        return gain >= _priced(self.prices, beliefs.masses(self.criterion))
 
 
 def blind_rule(
-    beliefs: Beliefs, names: Sequence[object], goal: Goal, *, judge: Beliefs | None = None
+    beliefs: Beliefs,
+    names: Sequence[object],
+    goal: Goal,
+    *,
+    judge: Beliefs | None = None,
+    weight: Floats | None = None,
 ) -> BlindRule:
-    """Fit the rule. Its gap and accuracy are estimated from `judge`, or else from `beliefs`."""
+    """Fit the rule. Its counts are estimated from `judge`, or else from `beliefs`."""
     if goal.randomized:
         raise InputError("A group-blind rule cannot be randomized. Set one of the two to False.")
     judge = judge or beliefs
-    gain, worth = 2 * beliefs.eta - 1, 2 * judge.eta - 1
-    masses, judged = beliefs.masses(goal.criterion), judge.masses(goal.criterion)
-    shares, totals = masses.mean(axis=-1), judged.sum(axis=-1)
-    for kind, group in np.argwhere(np.minimum(shares, totals) <= 0):
-        raise undefined_rate(names[group], RATES[goal.criterion][kind])
+    weight = np.ones(len(beliefs.eta)) if weight is None else weight
+    solve = partial(_rule_at, beliefs, judge, weight / weight.mean(), names, goal)
+    rule = best_unbounded(solve, goal, float(np.average(judge.eta, weights=weight)))
+    if not goal.allows(rule.metrics.acceptance):
+        fewer, more = bracket(solve, rule, goal)
+        is_floor = rule.metrics.acceptance < goal.rate_bounds[0] and goal.allows(
+            more.metrics.acceptance
+        )
+        rule = more if is_floor else fewer
+        check_rate(rule, goal, "Use finer scores, or let the rule know the group.")
+    return rule
+
+
+def _rule_at(
+    beliefs: Beliefs,
+    judge: Beliefs,
+    weight: Floats,
+    names: Sequence[object],
+    goal: Goal,
+    break_even: float,
+) -> BlindRule:
+    gain, worth = 2 * (beliefs.eta - break_even), 2 * (judge.eta - break_even) * weight
+    masses, judged = beliefs.masses(goal.criterion), judge.masses(goal.criterion) * weight
+    shares, totals = masses @ weight / len(weight), judged.sum(axis=-1)
+    for rate, group in np.argwhere(np.minimum(shares, totals) <= 0):
+        raise undefined_rate(names[group], goal.rates[rate])
     judged /= totals[..., None]
     free = judged @ (gain >= 0)
 
@@ -85,20 +114,20 @@ def blind_rule(
     if is_papers:
         direction = np.array([[-1.0, 1.0]]) * np.sign(free[0, 1] - free[0, 0])
     else:
-        direction = _multipliers(gain, masses / shares[..., None], shares, goal.tolerance)
+        direction = _multipliers(gain, masses / shares[..., None], weight, shares, goal.allowed_gap)
     prices = direction / shares
 
-    thetas, movers, signs, n_moved = _path(gain, _priced(prices, masses))
+    slope = _priced(prices, masses)
+    thetas, movers, signs, n_moved = _path(gain, slope)
     gaps = np.zeros(len(thetas))
     for start, parts in zip(free, judged, strict=True):
         gaps += np.ptp(start[:, None] + _running(parts.take(movers, axis=1) * signs, n_moved), 0)
-    right = len(gain) - judge.eta.sum() + worth @ (gain >= 0)
-    right = right + _running(worth[movers] * signs, n_moved)
-    excess = np.maximum(gaps, goal.tolerance)
-    best = np.where(excess <= excess.min() + 1e-12, right.round(9), -np.inf).argmax()
-    theta = float(thetas[best] * direction[0, 1]) if is_papers else None
-    accuracy = float(right[best] / len(gain))
-    return BlindRule(goal.criterion, thetas[best] * prices, float(gaps[best]), accuracy, theta)
+    gained = _running(worth[movers] * signs, n_moved)
+    excess = np.maximum(gaps, goal.allowed_gap)
+    best = thetas[np.where(excess <= excess.min() + 1e-12, gained.round(9), -np.inf).argmax()]
+    metrics = Metrics(judge.confusion(gain >= best * slope, weight))
+    theta = float(best * direction[0, 1]) if is_papers else None
+    return BlindRule(goal.criterion, metrics, theta, break_even, best * prices)
 
 
 def _priced(prices: Floats, masses: Floats) -> Floats:
@@ -128,7 +157,9 @@ def _running(changes: Floats, n_moved: Ints) -> Floats:
     return sums.take(n_moved, axis=-1)
 
 
-def _multipliers(gain: Floats, parts: Floats, shares: Floats, tolerance: float) -> Floats:
+def _multipliers(
+    gain: Floats, parts: Floats, weight: Floats, shares: Floats, tolerance: float
+) -> Floats:
     """Minimise the smoothed Lagrangian dual of the linear programme.
 
     The unknowns are the multipliers of each rate's ceiling and floor in each group, then that of
@@ -144,8 +175,10 @@ def _multipliers(gain: Floats, parts: Floats, shares: Floats, tolerance: float) 
 
     def dual(unknowns: Floats) -> tuple[float, Floats]:
         margin = (gain - net(unknowns) @ parts) / _SMOOTHING
-        rates = parts @ expit(margin) * unit / len(gain)
-        value = _SMOOTHING * np.logaddexp(0, margin).mean() + tolerance * unknowns[-1]
+        rates = parts @ (weight * expit(margin)) * unit / len(gain)
+        value = (
+            _SMOOTHING * (weight @ np.logaddexp(0, margin)) / len(gain) + tolerance * unknowns[-1]
+        )
         return value, np.concatenate([-rates, rates, [tolerance]])
 
     sums = np.kron(np.eye(2 * n_rates), np.ones(n_groups)) * np.tile(unit, 2)

@@ -12,15 +12,10 @@ import numpy as np
 
 from scarcefair.arrays import Floats, Ints
 from scarcefair.errors import UnusableDataError
+from scarcefair.inputs import check_comparable
+from scarcefair.metrics.criteria import ROWS_OF, rates_of
 
 _ABOVE_EVERY_SCORE, _BELOW_EVERY_SCORE = np.nextafter(1, 2), np.nextafter(0, -1)
-
-RATES = {
-    "equal_opportunity": ("positives",),
-    "equalized_odds": ("positives", "negatives"),
-    "demographic_parity": ("rows",),
-}
-"""For each criterion, the counts of which every group must have the same share accepted."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +25,11 @@ class Curve:
     lowest_accepted: Floats
     highest_rejected: Floats
     rows: Floats
-    """The number of rows accepted."""
+    """The number of rows accepted, or their weight."""
     positives: Floats
     """The expected number of positives accepted."""
+    break_even: float = 0.5
+    """The eta above which accepting a row pays."""
 
     @property
     def negatives(self) -> Floats:
@@ -40,15 +37,24 @@ class Curve:
 
     @cached_property
     def cost(self) -> Floats:
-        """The expected errors, less those of accepting nobody."""
-        # The hair's breadth settles scores of exactly 0.5 in favour of accepting them.
-        cost = self.rows * (0.5 - 1e-10)
+        """What each cut is expected to cost, less what accepting nobody would."""
+        # The hair's breadth settles scores that just break even in favour of accepting them.
+        cost = self.rows * (self.break_even - 1e-10)
         cost -= self.positives
         cost *= 2
         return cost
 
     def counts(self, criterion: str) -> list[Floats]:
-        return [getattr(self, name) for name in RATES[criterion]]
+        """Return the counts of which every group must have the same share accepted."""
+        return [getattr(self, ROWS_OF[rate]) for rate in rates_of(criterion)]
+
+    def confusion(self, cuts: Ints, weights: Floats) -> Floats:
+        """Return the label x prediction counts of a mixture of cuts."""
+        rows, positives = (
+            np.array([count[-1] - count[cuts] @ weights, count[cuts] @ weights]).clip(0)
+            for count in (self.rows, self.positives)
+        )
+        return np.array([(rows - positives).clip(0), positives])
 
     def cut_at(self, threshold: Any) -> Any:
         """Return the cut that accepts the scores at or above each threshold."""
@@ -56,10 +62,12 @@ class Curve:
         return len(ascending) - ascending.searchsorted(threshold)
 
     def threshold(self, cut: Any) -> Any:
-        """Return a threshold that makes each cut: 0.5 if it can be, and else midway."""
+        """Return a threshold that makes each cut: the break-even if it can be, or midway."""
         high, low = self.lowest_accepted[cut], self.highest_rejected[cut]
         midway = np.maximum((high + low) / 2, np.nextafter(low, 2))
-        return np.where((low < 0.5) & (high >= 0.5), 0.5, midway)
+        return np.where(
+            (low < self.break_even) & (high >= self.break_even), self.break_even, midway
+        )
 
     def thinned(self, n_cuts: int) -> "Curve":
         """Keep between `n_cuts` and twice as many, evenly spaced, with both ends and 0.5."""
@@ -67,12 +75,17 @@ class Curve:
         if (stride := last // n_cuts) < 2:
             return self
         kept = np.r_[0, self.cut_at(0.5) % stride or stride : last : stride, last]
-        arrays = self.lowest_accepted, self.highest_rejected, self.rows, self.positives
-        return Curve(*(array[kept] for array in arrays))
+        low, high = self.lowest_accepted[kept], self.highest_rejected[kept]
+        return Curve(low, high, self.rows[kept], self.positives[kept])
 
 
 def group_curves(
-    score: Floats, group: Ints, names: Sequence[object], criterion: str, eta: Floats | None = None
+    score: Floats,
+    group: Ints,
+    names: Sequence[object],
+    criterion: str,
+    eta: Floats | None = None,
+    weight: Floats | None = None,
 ) -> list[Curve]:
     """Build each group's curve. Rows are ranked by `score`, which by default is also eta."""
     check_comparable(names)
@@ -80,23 +93,17 @@ def group_curves(
     for name, members in zip(names, _members(group, len(names)), strict=True):
         if not len(members):
             raise UnusableDataError(f"Group {name!r} has no row from which to set its threshold.")
-        curve = _curve(score.take(members), None if eta is None else eta.take(members))
-        for kind in RATES[criterion]:
-            if getattr(curve, kind)[-1] <= 0:
-                raise undefined_rate(name, kind)
+        curve = _curve(*(None if x is None else x.take(members) for x in (score, eta, weight)))
+        for rate, count in zip(rates_of(criterion), curve.counts(criterion), strict=True):
+            if count[-1] <= 0:
+                raise undefined_rate(name, rate)
         curves.append(curve)
     return curves
 
 
-def check_comparable(names: Sequence[object]) -> None:
-    if len(names) < 2:
-        found = f"only one group ({names[0]!r})" if names else "no rows"
-        raise UnusableDataError(f"Found {found}. Fairness needs two groups or more to compare.")
-
-
-def undefined_rate(name: object, kind: str) -> UnusableDataError:
+def undefined_rate(name: object, rate: str) -> UnusableDataError:
     return UnusableDataError(
-        f"The scores give group {name!r} no {kind}, so it has no rate to compare. "
+        f"The scores give group {name!r} no {ROWS_OF[rate]}, so it has no rate to compare. "
         "Label more of its rows, or merge it with another group."
     )
 
@@ -109,18 +116,22 @@ def _members(group: Ints, n_groups: int) -> Iterable[Ints]:
     return np.split(order, np.bincount(group, minlength=n_groups).cumsum()[:-1])
 
 
-def _curve(score: Floats, eta: Floats | None) -> Curve:
+def _curve(score: Any, eta: Floats | None, weight: Floats | None) -> Curve:
     """Build one curve, sorting `score` in place."""
-    eta = None if eta is None else eta.take(score.argsort())
+    if eta is not None or weight is not None:
+        falling = score.argsort()[::-1]
+        eta = (score if eta is None else eta).take(falling)
+        weight = None if weight is None else weight.take(falling)
     score.sort()
     edges = np.concatenate([[_BELOW_EVERY_SCORE], score, [_ABOVE_EVERY_SCORE]])
-    positives = np.zeros(len(score) + 1)
-    np.cumsum(edges[-2:0:-1] if eta is None else eta[::-1], out=positives[1:])
+    eta = edges[-2:0:-1] if eta is None else eta
+    rows, positives = np.arange(len(score) + 1, dtype=np.float64), np.zeros(len(score) + 1)
+    np.cumsum(eta if weight is None else eta * weight, out=positives[1:])
+    if weight is not None:
+        np.cumsum(weight, out=rows[1:])
     separable = edges[1:] != edges[:-1]
-    if separable.all():
-        rows = np.arange(len(positives), dtype=np.float64)
-    else:
+    if not separable.all():
         cuts = np.flatnonzero(separable[::-1])
-        rows, positives = cuts.astype(np.float64), positives[cuts]
+        rows, positives = rows[cuts], positives[cuts]
         edges = np.append(_BELOW_EVERY_SCORE, edges[1:][separable])
     return Curve(edges[:0:-1], edges[-2::-1], rows, positives)

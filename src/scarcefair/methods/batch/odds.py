@@ -89,7 +89,7 @@ def _solve(
     """Return each group's weights on the cuts offered, and the dual price of each of its rates."""
     n_groups = len(costs)
     # After the weights come four unknowns: the floors of the two rates, then their ceilings.
-    group_rates: Any = sparse.block_diag(rates)
+    group_rates: Any = sparse.block_diag([sparse.coo_array(rate) for rate in rates])
     level = np.tile(np.eye(2), (n_groups, 1))
     blocks: Any = [
         [-group_rates, level, None],
@@ -97,7 +97,9 @@ def _solve(
         [None, [[-1, -1]], [[1, 1]]],
     ]
     within: Any = sparse.block_array(blocks)
-    sums: Any = sparse.block_diag([*(np.ones((1, len(cost))) for cost in costs), np.empty((0, 4))])
+    owner = np.repeat(np.arange(n_groups), [len(cost) for cost in costs])
+    entries = np.ones(len(owner)), (owner, np.arange(len(owner)))
+    sums: Any = sparse.coo_array(entries, shape=(n_groups, len(owner) + 4))
     result: Any = linprog(
         np.concatenate([*costs, np.zeros(4)]),
         A_ub=within,

@@ -1,24 +1,24 @@
-"""Fair thresholds for scores that you already have. It needs no labels."""
+"""Fair thresholds for scores that you already have, with few labels or none."""
 
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike, NDArray
 
-from scarcefair.arrays import Floats, Ints
-from scarcefair.inputs import check_aligned, check_scores, encode_groups, match_groups
-from scarcefair.methods.batch.curves import group_curves
-from scarcefair.methods.batch.estimator import FairEstimator
-from scarcefair.methods.batch.thresholds import Goal, plug_in_thresholds
+from scarcefair import inputs
+from scarcefair.arrays import Floats
+from scarcefair.methods.batch.estimator import FairEstimator, Fit
+from scarcefair.methods.batch.rules import GroupRules, posterior_of
+from scarcefair.methods.posterior.cells import Evidence
 
 
 class FairThresholder(FairEstimator):
-    """Turn estimates of P(y = 1) into fair decisions, with a threshold for each group.
+    """Turn a model's scores into fair decisions, with a threshold for each group.
 
-    Each group's rates are estimated by counting a row with score eta as eta of a positive, so the
-    decisions are as fair as the scores are calibrated within groups. With two groups and the
-    defaults this is the rule of Chzhen et al. (2019), solved exactly.
+    Given the labels of some rows, it learns what the scores mean in each group, so they need only
+    rank the rows. Without labels it takes them for true probabilities, and the decisions are as
+    fair as the scores are calibrated. With two groups and the defaults, that is the rule of Chzhen
+    et al. (2019), solved exactly.
 
     Parameters
     ----------
@@ -26,9 +26,17 @@ class FairThresholder(FairEstimator):
         Equalise true positive rates, true and false positive rates, or positive rates.
     tolerance : float
         The gap allowed: the largest rate less the smallest, summed over both for equalized odds.
+    metric : {"accuracy", "balanced_accuracy", "f1", "kappa"}
+        What to maximise. For a rare class the most accurate rule accepts almost no one.
+    fp_cost : float
+        How many false negatives one false positive costs. Only with `metric="accuracy"`.
+    positive_rate : float or (float, float), optional
+        The share of the rows to accept, or bounds on it. On the fitted rows it is never exceeded.
     randomized : bool
         Let a group mix several thresholds. This closes the gap that single thresholds leave where
         scores are tied, or under equalized odds.
+    pos_label : label, optional
+        The class that the scores are for. By default, the later in sorted order.
     random_state : int, optional
         Seeds the draws of a randomised rule.
 
@@ -38,8 +46,11 @@ class FairThresholder(FairEstimator):
         The groups' names. An intersection is a tuple.
     thresholds_ : dict
         Each group's threshold or, where thresholds are mixed, `{threshold: probability}`.
+    audit_ : Audit
+        The rule's accuracy and gaps on new rows, with intervals. Without labels it says that they
+        rest on the scores alone.
     gap_, accuracy_ : float
-        The gap that remains, and the accuracy, as estimated from the scores given to `fit`.
+        Its estimates of the criterion's gap and of the accuracy.
     theta_ : float or None
         The paper's theta, where its rule applies.
 
@@ -62,33 +73,58 @@ class FairThresholder(FairEstimator):
         *,
         criterion: str = "equal_opportunity",
         tolerance: float = 0.0,
+        metric: str = "accuracy",
+        fp_cost: float = 1.0,
+        positive_rate: float | tuple[float, float] | None = None,
         randomized: bool = False,
+        pos_label: Any = None,
         random_state: int | None = None,
     ) -> None:
         self.criterion = criterion
         self.tolerance = tolerance
+        self.metric = metric
+        self.fp_cost = fp_cost
+        self.positive_rate = positive_rate
         self.randomized = randomized
+        self.pos_label = pos_label
         self.random_state = random_state
 
-    def fit(self, scores: ArrayLike, y: None = None, *, sensitive_features: Any) -> Self:
-        """Choose the thresholds. `y` is there for scikit-learn's pipelines, and is not read."""
-        goal = Goal(self.criterion, self.tolerance, self.randomized)
-        check_aligned(scores=scores, sensitive_features=sensitive_features)
-        group, names = encode_groups(sensitive_features)
-        curves = group_curves(check_scores(scores), group, names, goal.criterion)
-        self.groups_ = names
-        self._adopt_thresholds(plug_in_thresholds(curves, goal), goal, curves)
+    def fit(
+        self,
+        scores: ArrayLike,
+        y: Any = None,
+        *,
+        sensitive_features: Any,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Choose the thresholds. y is NaN or None where a row has no label.
+
+        Give no label of a row that the scores' model was fitted on.
+        """
+        goal = self._goal()
+        inputs.check_aligned(
+            scores=scores, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight
+        )
+        score = inputs.check_scores(scores)
+        group, names = inputs.encode_groups(sensitive_features)
+        inputs.check_comparable(names)
+        label, outcomes = inputs.encode_optional_labels(y, len(score), self.pos_label)
+        score = score if y is None else score.astype(np.float64, copy=False)
+        rows = Evidence(score, group, names, label, inputs.check_weights(sample_weight))
+        posterior = None if y is None else posterior_of(rows)
+        rules = GroupRules.fit(rows, posterior, goal.criterion, calibrate=True)
+        self._fit = Fit(rules.thinned(), goal, rules.solve(goal), outcomes, self.random_state)
         return self
 
-    def predict(self, scores: ArrayLike, *, sensitive_features: Any) -> Ints:
-        """Return 1 where a score reaches its group's threshold, and else 0."""
-        return self._draw(self._chance(scores, sensitive_features))
+    def predict(self, scores: ArrayLike, *, sensitive_features: Any) -> NDArray[Any]:
+        """Accept the scores that reach their group's threshold: in y's labels, or as 1 and 0."""
+        return self._predictions(self._chance(scores, sensitive_features))
 
     def positive_chance(self, scores: ArrayLike, *, sensitive_features: Any) -> Floats:
-        """Return the probability that `predict` gives 1: a fraction only for a randomised rule."""
+        """Return the probability of a positive prediction: a fraction only if randomised."""
         return np.asarray(self._chance(scores, sensitive_features), dtype=float)
 
     def _chance(self, scores: ArrayLike, groups: Any) -> Any:
-        check_is_fitted(self, "gap_")
-        check_aligned(scores=scores, sensitive_features=groups)
-        return self._rule(check_scores(scores), match_groups(groups, self.groups_))
+        rule = self._fitted().rule
+        inputs.check_aligned(scores=scores, sensitive_features=groups)
+        return rule(inputs.check_scores(scores), inputs.match_groups(groups, self.groups_))

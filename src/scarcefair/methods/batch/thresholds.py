@@ -1,41 +1,25 @@
-"""The most accurate per-group thresholds that meet a fairness criterion."""
+"""The best per-group thresholds that meet a fairness criterion."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from scarcefair.arrays import Bools, Floats, Ints
-from scarcefair.errors import InputError, unknown_name
 from scarcefair.methods.batch import band, odds
-from scarcefair.methods.batch.curves import RATES, Curve
+from scarcefair.methods.batch.curves import Curve
+from scarcefair.methods.batch.operating_point import Estimated, best_unbounded, bracket, check_rate
 from scarcefair.methods.batch.plug_in import solve_theta
+from scarcefair.methods.goal import Goal
+from scarcefair.metrics import Metrics
 
 
 @dataclass(frozen=True)
-class Goal:
-    criterion: str = "equal_opportunity"
-    tolerance: float = 0.0
-    randomized: bool = False
-
-    def __post_init__(self) -> None:
-        if self.criterion not in list(RATES):
-            raise unknown_name("criterion", self.criterion, RATES)
-        if not (isinstance(self.tolerance, Real) and 0 <= float(self.tolerance) < np.inf):
-            raise InputError(f"tolerance must be a number, 0 or more, not {self.tolerance!r}.")
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """A rule, with its gap and accuracy as estimated on the rows that it was fitted to."""
-
+class Thresholds(Estimated):
     values: Floats
     """A row for each group: one threshold, or the several that a randomised rule mixes."""
     weights: Floats
-    gap: float
-    accuracy: float
-    theta: float | None = None
 
     def __call__(self, score: Floats, group: Ints) -> Bools | Floats:
         """Return decisions or, for a randomised rule, the probabilities of predicting 1."""
@@ -46,20 +30,47 @@ class Thresholds:
             chance += (score >= value.take(group)) * weight.take(group)
         return chance.clip(0, 1, out=chance)
 
+    def share_accepted(self, lowest: Floats, highest: Floats, group: Ints) -> Floats:
+        """Return the share accepted of rows whose scores lie evenly between these two."""
+        above = highest[:, None] - self.values[group]
+        share = np.where(above < 0, 0, (above + 1e-300) / (highest - lowest + 1e-300)[:, None])
+        return np.asarray((share.clip(0, 1) * self.weights[group]).sum(axis=1).clip(0, 1))
+
     def by_group(self, names: Sequence[Hashable]) -> dict[Hashable, float | dict[float, float]]:
         """Return each group's threshold, or else its thresholds with their probabilities."""
-        mixtures = [
-            {value: weight for value, weight in zip(values, weights, strict=True) if weight > 1e-9}
-            for values, weights in zip(self.values.tolist(), self.weights.tolist(), strict=True)
-        ]
-        return {
-            name: mixture if len(mixture) > 1 else next(iter(mixture))
-            for name, mixture in zip(names, mixtures, strict=True)
-        }
+        found: dict[Hashable, float | dict[float, float]] = {}
+        for name, values, weights in zip(names, self.values, self.weights, strict=True):
+            used = np.unique(values[weights > 1e-9]).tolist()
+            mixture = {value: float(weights[values == value].sum()) for value in used}
+            found[name] = mixture if len(used) > 1 else used[0]
+        return found
+
+
+@dataclass(frozen=True)
+class _Mixture:
+    """Some cuts of each group's curve, and the probability of using each."""
+
+    curves: Sequence[Curve]
+    cuts: Ints
+    weights: Floats
 
     @property
-    def details(self) -> dict[str, float]:
-        return {"plug_in_gap": self.gap} | ({} if self.theta is None else {"theta": self.theta})
+    def metrics(self) -> Metrics:
+        return Metrics(list(map(Curve.confusion, self.curves, self.cuts, self.weights)))
+
+    def toward(self, other: "_Mixture", share: float) -> "_Mixture":
+        weights = np.hstack([(1 - share) * self.weights, share * other.weights])
+        return _Mixture(self.curves, np.hstack([self.cuts, other.cuts]), weights)
+
+    def rounded(self, goal: Goal) -> "_Mixture":
+        """Keep one cut for each group, unless a randomised rule is wanted."""
+        if goal.randomized or self.cuts.shape[1] == 1:
+            return self
+        solver = band if len(goal.rates) == 1 else odds
+        cuts = solver.round_mixtures(
+            self.curves, self.cuts, self.weights, goal.criterion, goal.allowed_gap
+        )
+        return _Mixture(self.curves, cuts[:, None], np.ones((len(cuts), 1)))
 
 
 def plug_in_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
@@ -68,36 +79,48 @@ def plug_in_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
         return best_thresholds(curves, goal)
     theta, values = solve_theta(curves)
     cuts = np.array([[curve.cut_at(value)] for curve, value in zip(curves, values, strict=True)])
-    weights = np.ones((2, 1))
-    return Thresholds(values[:, None], weights, *_estimate(curves, cuts, weights, goal), theta)
+    rule = _Mixture(curves, cuts, np.ones((2, 1)))
+    return Thresholds(goal.criterion, rule.metrics, theta, values[:, None], rule.weights)
 
 
 def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
     """Find the best randomised rule and, unless it is wanted, round it to one cut per group."""
     # Ties and rounding can depend on the groups' order, so it must not follow their names.
     order = np.lexsort(np.transpose([(c.positives.sum(), c.rows[-1]) for c in curves]))
-    curves = [curves[group] for group in order]
+    solve = partial(_best_mixture, [curves[group] for group in order], goal)
+    prior = sum(curve.positives[-1] for curve in curves) / sum(curve.rows[-1] for curve in curves)
+    free = best_unbounded(solve, goal, prior)
+    rule = free.rounded(goal)
+    if not goal.allows(rule.metrics.acceptance):
+        is_floor = rule.metrics.acceptance < goal.rate_bounds[0]
+        rule = _at_the_bound(*bracket(solve, free, goal), goal, is_floor)
+        check_rate(rule, goal, "Set randomized=True, or use finer scores.")
+    values, back = np.array(list(map(Curve.threshold, rule.curves, rule.cuts))), order.argsort()
+    metrics = Metrics(rule.metrics.counts[back])
+    return Thresholds(goal.criterion, metrics, None, values[back], rule.weights[back])
+
+
+def _best_mixture(curves: Sequence[Curve], goal: Goal, break_even: float) -> _Mixture:
+    curves = [replace(curve, break_even=break_even) for curve in curves]
     cuts = np.array([[curve.cost.argmin()] for curve in curves])
-    weights = np.ones(cuts.shape)
-    if _estimate(curves, cuts, weights, goal)[0] > goal.tolerance:
-        solver = band if len(RATES[goal.criterion]) == 1 else odds
-        mixtures = solver.best_mixtures(curves, goal.criterion, goal.tolerance)
-        if goal.randomized:
-            cuts, weights = mixtures
+    free = _Mixture(curves, cuts, np.ones(cuts.shape))
+    if free.metrics.gap(goal.criterion) <= goal.allowed_gap:
+        return free
+    solver = band if len(goal.rates) == 1 else odds
+    return _Mixture(curves, *solver.best_mixtures(curves, goal.criterion, goal.allowed_gap))
+
+
+def _at_the_bound(fewer: _Mixture, more: _Mixture, goal: Goal, is_floor: bool) -> _Mixture:
+    """Mix two rules so that, even after rounding, the positive rate just keeps its bounds."""
+    ends = np.array([[0, len(curve.rows) - 1] for curve in fewer.curves])
+    nobody, everybody = (_Mixture(fewer.curves, e[:, None], np.ones((len(e), 1))) for e in ends.T)
+    path, (low, high) = [nobody, fewer, more, everybody], goal.rate_bounds
+    under, over, start, end = nobody, everybody, 0.0, 3.0
+    for _ in range(36):
+        middle = (start + end) / 2
+        rule = path[int(middle)].toward(path[int(middle) + 1], middle % 1).rounded(goal)
+        if rule.metrics.acceptance < low if is_floor else rule.metrics.acceptance <= high:
+            under, start = rule, middle
         else:
-            cuts[:, 0] = solver.round_mixtures(curves, *mixtures, goal.criterion, goal.tolerance)
-    values = np.array([curve.threshold(at) for curve, at in zip(curves, cuts, strict=True)])
-    back = order.argsort()
-    return Thresholds(values[back], weights[back], *_estimate(curves, cuts, weights, goal))
-
-
-def _estimate(
-    curves: Sequence[Curve], cuts: Ints, weights: Floats, goal: Goal
-) -> tuple[float, float]:
-    """Return the gap and the accuracy."""
-    rates, errors = [], 0.0
-    for curve, at, weight in zip(curves, cuts, weights, strict=True):
-        rates.append([count[at] @ weight / count[-1] for count in curve.counts(goal.criterion)])
-        errors += curve.positives[-1] + (curve.rows[at] - 2 * curve.positives[at]) @ weight
-    n_rows = sum(curve.rows[-1] for curve in curves)
-    return float(np.ptp(rates, axis=0).sum()), float(1 - errors / n_rows)
+            over, end = rule, middle
+    return over if is_floor and over.metrics.acceptance <= high else under

@@ -2,10 +2,14 @@
 
 import numpy as np
 
-from scarcefair.methods.batch.calibration import fit_calibration
-from scarcefair.methods.batch.curves import group_curves
-from scarcefair.methods.batch.thresholds import Goal, best_thresholds
+from scarcefair.arrays import Ints, Matrix
+from scarcefair.inputs import MISSING
+from scarcefair.methods.batch.read_columns import MOST_COLUMNS
+from scarcefair.methods.batch.rules import GroupRules, posterior_of
+from scarcefair.methods.batch.side_models import with_companion, with_propensity
 from scarcefair.methods.contract import Rule, Scores, postprocessor
+from scarcefair.methods.goal import Goal
+from scarcefair.methods.posterior.cells import Evidence
 
 
 @postprocessor
@@ -15,14 +19,27 @@ def calibrated(
     *,
     criterion: str = "equal_opportunity",
     tolerance: float = 0.0,
+    metric: str = "accuracy",
+    fp_cost: float = 1.0,
+    positive_rate: float | tuple[float, float] | None = None,
 ) -> Rule:
-    """Recalibrate on the labeled rows, then equalise the rates as estimated from all rows."""
-    goal = Goal(criterion, tolerance)
-    calibration = fit_calibration(scores.labeled, scores.n_groups)
-    parts = [scores.labeled, scores.unlabeled] if scores.n_unlabeled else [scores.labeled]
-    score = np.concatenate([rows.score for rows in parts])
-    group = np.concatenate([rows.group for rows in parts])
-    eta = np.concatenate([calibration(rows) for rows in parts])
-    curves = group_curves(score, group, range(scores.n_groups), criterion, eta)
-    thresholds = best_thresholds(curves, goal)
-    return Rule(thresholds, thresholds.details)
+    """Learn from the labels what the scores mean, then equalise the rates over all rows."""
+    goal = Goal(criterion, tolerance, metric, fp_cost, positive_rate)
+    labeled, n_labeled = scores.labeled, len(scores.labeled.label)
+    parts = [labeled, scores.unlabeled] if scores.n_unlabeled else [labeled]
+    rows = Evidence(
+        np.concatenate([part.score for part in parts]),
+        np.concatenate([part.group for part in parts]),
+        tuple(range(scores.n_groups)),
+        np.append(labeled.label, np.full(scores.n_unlabeled, MISSING)),
+        is_cross_fitted=True,
+    )
+
+    def features(at: Ints) -> Matrix:
+        known, others = np.split(at, [at.searchsorted(n_labeled)])
+        return np.vstack([labeled.X[known], parts[-1].X[others - n_labeled]])
+
+    if isinstance(labeled.X, np.ndarray) and 0 < labeled.X.shape[1] <= MOST_COLUMNS:
+        rows, _ = with_companion(with_propensity(rows, features)[0], features)
+    rule = GroupRules.fit(rows, posterior_of(rows), criterion, calibrate=True).solve(goal)
+    return Rule(rule, rule.details)

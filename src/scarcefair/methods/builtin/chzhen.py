@@ -4,8 +4,9 @@ import numpy as np
 
 from scarcefair.errors import unknown_name
 from scarcefair.methods.batch.curves import group_curves
-from scarcefair.methods.batch.thresholds import Goal, plug_in_thresholds
+from scarcefair.methods.batch.thresholds import plug_in_thresholds
 from scarcefair.methods.contract import Rule, Scores, postprocessor
+from scarcefair.methods.goal import Goal
 
 STAND_INS = ("out_of_fold", "in_sample")
 

@@ -5,10 +5,10 @@ import numpy as np
 from scarcefair.arrays import Matrix
 from scarcefair.errors import UnusableDataError, unknown_name
 from scarcefair.methods.batch.blind import Beliefs, blind_rule
-from scarcefair.methods.batch.cross_fit import positive_scores
-from scarcefair.methods.batch.group_guess import fit_membership
-from scarcefair.methods.batch.thresholds import Goal
+from scarcefair.methods.batch.cross_fit import Scorer
+from scarcefair.methods.batch.side_models import fit_membership
 from scarcefair.methods.contract import Rule, Training, classifier, with_group
+from scarcefair.methods.goal import Goal
 
 FORMS = ("general", "authors")
 
@@ -34,11 +34,11 @@ def chzhen_blind(training: Training, rng: np.random.Generator, *, form: str = "g
 
     def believe(X: Matrix) -> Beliefs:
         guesses = [np.full(X.shape[0], group) for group in range(n_groups)]
-        eta = np.array([positive_scores(aware, with_group(X, g, n_groups)) for g in guesses])
+        eta = np.array([Scorer(aware)(with_group(X, g, n_groups))[0] for g in guesses])
         if form == "general":
             return Beliefs.from_groups(eta, helper.predict_proba(X).T)
         membership = np.broadcast_to(shares[:, None], eta.shape)
-        return Beliefs(positive_scores(helper, X), membership, eta * membership)
+        return Beliefs(Scorer(helper)(X)[0], membership, eta * membership)
 
     rule = blind_rule(believe(pool.X), range(n_groups), Goal("equal_opportunity"))
-    return Rule(lambda X, group: rule(believe(X)), rule.details)
+    return Rule(lambda X, group: rule(believe(X)), rule.details, lambda X, group: believe(X).eta)

@@ -1,11 +1,12 @@
 """Zafar et al. (2017). The group is a feature, and needed to predict, unless `use_group=False`."""
 
 import numpy as np
+from scipy.special import expit
 
 from scarcefair.arrays import Ints, Matrix
 from scarcefair.methods.baselines.zafar import fit_zafar
 from scarcefair.methods.bases.catalogue import LOGISTIC_C
-from scarcefair.methods.bases.features import scaled
+from scarcefair.methods.bases.scaling import scaled
 from scarcefair.methods.contract import Rule, Training, classifier, with_group
 
 
@@ -22,4 +23,8 @@ def zafar(
     X = features(rows.X, rows.group)
     C = scaled(training.base.settings["C"], X, LOGISTIC_C)
     margin = fit_zafar(X, rows.label, rows.group, training.n_groups, C, bound)
-    return Rule(lambda X, group: margin(features(X, group)) >= 0)
+    return Rule(
+        lambda X, group: margin(features(X, group)) >= 0,
+        {},
+        lambda X, group: expit(margin(features(X, group))),
+    )

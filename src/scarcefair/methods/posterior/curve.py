@@ -17,10 +17,13 @@ _SIZES = [1, 1, 1, len(_BUMPS)]
 
 # Prior standard deviations, of the intercept, the two slopes and each bump.
 _IF_CALIBRATED = (0.15, 0.15, 0.05, 0.1)
-_IF_ONLY_RANKING = (1.5, 1.0, 0.5, 0.5)
-_OF_A_GROUP = (0.15, 0.1, 0.05, 0.12)
-_GROUP_WIDENINGS = {1: 0.7, 3: 0.25, 8: 0.05}
-"""A group's deviation may be so many times as large, with this chance."""
+_IF_ONLY_RANKING = (1.5, 0.7, 0.7, 0.3)
+_OF_A_GROUP = {
+    (0.12, 0.08, 0.04, 0.08): 0.65,
+    (0.45, 0.3, 0.15, 0.36): 0.2,
+    (1.0, 0.3, 0.1, 0.15): 0.15,
+}
+"""A group's deviation is slight, or moderate, or mainly a large shift, with these chances."""
 
 
 def curve_of(logit: Floats, rank: Floats, rows: Floats, trust: float) -> tuple[Floats, Priors]:
@@ -40,10 +43,8 @@ def curve_of(logit: Floats, rank: Floats, rows: Floats, trust: float) -> tuple[F
         (1 - trust, (-0.7, 0.75, 0.75, 0), _IF_ONLY_RANKING),
     ]
     alternatives = [
-        (chance * group_chance, mean, sd, np.multiply(_OF_A_GROUP, widening))
-        for (chance, mean, sd), (widening, group_chance) in product(
-            shared, _GROUP_WIDENINGS.items()
-        )
+        (chance * group_chance, mean, sd, group_sd)
+        for (chance, mean, sd), (group_sd, group_chance) in product(shared, _OF_A_GROUP.items())
     ]
     chances, *moments = map(np.array, zip(*alternatives, strict=True))
     return design, Priors(chances, *(moment.repeat(_SIZES, axis=1) for moment in moments))

@@ -29,7 +29,9 @@ class Priors:
     shared_sd: Floats
     group_sd: Floats
 
-    def extended(self, mean: float, shared_sd: float, group_sd: float | Floats) -> Self:
+    def extended(
+        self, mean: float | Floats, shared_sd: float | Floats, group_sd: float | Floats
+    ) -> Self:
         """Add one coefficient to every prior."""
 
         def appended(columns: Floats, value: float | Floats) -> Floats:

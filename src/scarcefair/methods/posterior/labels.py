@@ -1,0 +1,189 @@
+"""The posterior over P(y = 1 | score, group), given the labels of some of the rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+from scipy.special import expit
+
+from scarcefair.arrays import Floats, Ints
+from scarcefair.inputs import MISSING, GroupNames
+from scarcefair.methods.posterior.cells import Cells, Evidence, cells_of, logit_of
+from scarcefair.methods.posterior.curve import curve_of
+from scarcefair.methods.posterior.laplace import Posterior, Priors, fit_posterior
+
+_TRUST, _TRUST_WITH_COMPANION = 0.25, 0.9
+"""The chance that the scores are about calibrated: as they come, and blended with a companion."""
+_CAUTION = 2.2
+"""For intervals, each wider prior on the groups' deviations is so much likelier than the last."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The most probable P(y = 1) of any row, new ones included."""
+
+    knots: Floats
+    curves: Floats
+    """For each group, the logit of P(y = 1) at the knots."""
+    on_companion: Floats
+
+    def __call__(self, score: Floats, group: Ints, companion: Floats | None = None) -> Floats:
+        logit = logit_of(score)
+        place = np.interp(logit, self.knots, np.arange(len(self.knots)))
+        place += group * len(self.knots)
+        fitted = np.interp(place, np.arange(self.curves.size), self.curves.ravel())
+        if companion is not None:
+            fitted += self.on_companion.take(group) * (companion - logit)
+        return np.asarray(expit(fitted))
+
+
+@dataclass(frozen=True)
+class LabelPosterior:
+    cells: Cells
+    names: GroupNames
+    design: Floats
+    """A row for each cell. Its product with a group's coefficients is the logit of P(y = 1)."""
+    priors: Priors
+    coefficients: Posterior
+    calibration: Calibration
+    trust: float
+    """The chance, given the labels, that the scores are about calibrated."""
+
+    @property
+    def unseen_share(self) -> float:
+        """The share of the rows that no labeled row resembles."""
+        return float(np.average(self.cells.is_unseen, weights=self.cells.rows))
+
+    @property
+    def cautious(self) -> Posterior:
+        """The coefficients for intervals, which must hold even if one group's scores are off."""
+        chance = self.coefficients.chance * _CAUTION ** _group_doubt(self.priors)
+        return replace(self.coefficients, chance=chance / chance.sum())
+
+    def logits(self, coefficients: Floats, group: int) -> tuple[Ints, Floats]:
+        """Return a group's unlabeled cells, and their logits in each draw of the coefficients."""
+        first, last = self.cells.group.searchsorted([group, group + 1])
+        cells = first + np.flatnonzero(self.cells.label[first:last] == MISSING)
+        return cells, coefficients[:, group] @ self.design[cells].T
+
+    def mean_eta(self) -> Floats:
+        """Return each cell's P(y = 1) at the mean of the coefficients."""
+        mean = np.average(self.coefficients.mean, axis=0, weights=self.coefficients.chance)
+        return np.asarray(expit((self.design * mean[self.cells.group]).sum(axis=1)))
+
+    def given_more(self, trials: Floats) -> Posterior:
+        """Return the posterior after so many more labels in each cell, if they come as expected."""
+        cells = self.cells
+        positives = cells.trials * cells.label + trials * self.mean_eta()
+        _, after = _fit(self.design, cells.group, cells.trials + trials, positives, self.priors)
+        # Labels that hold no surprise would favour the narrowest prior, as real ones need not.
+        return replace(after, chance=self.cautious.chance)
+
+
+def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
+    """Fit the posterior. Give the decisions if they may say more of a row than its score does."""
+    cells = cells_of(rows, decisions)
+    in_bin = np.bincount(cells.bin, cells.rows) + 1e-9
+    rank = np.clip((in_bin.cumsum() - in_bin / 2) / in_bin.sum(), 1e-4, 1 - 1e-4)
+    trust = _TRUST if rows.companion is None else _TRUST_WITH_COMPANION
+    curve, priors = curve_of(cells.bin_logit, rank, in_bin, trust)
+    is_trusting = np.arange(len(priors.chance)) < len(priors.chance) / 2
+    doubt, logit, sharpening = _group_doubt(priors), cells.bin_logit[cells.bin], _sharpening(cells)
+
+    # Beside the curve: a column each, with its prior mean, shared sd and group sd.
+    terms: list[tuple[Floats, float | Floats, float | Floats, float | Floats]] = [
+        # Where a group's scores spread less than the others', they may be timid.
+        (sharpening[cells.group] * logit, 0, 0.5 + 0.12 * doubt**2, 0.01),
+        # The companion is believed more than scores that were learned from a few labels.
+        (cells.disagreement, 0.85 * is_trusting, 0.5 - 0.38 * is_trusting, 0.08 * 3**doubt),
+        # No label bears on the next two, so they only widen the intervals.
+        (cells.is_unseen * 1.0, 0, 1.0, 0.7),
+        ((cells.label == MISSING) * _skew(cells, rank[cells.bin]), 0, 0.6, 0.3),
+    ]
+    if decisions is not None:
+        # A step at the decision, and what the decision knows that the score does not.
+        usual = _means(cells.group * len(rank) + cells.bin, cells.decision * 1.0, cells.rows)
+        terms += [(cells.decision - 0.5, 0, 0.1, 0.04 * 3**doubt)]
+        terms += [(cells.decision - usual, 0, 1.5, 0.5)]
+    is_used = [index < 2 or term[0].any() for index, term in enumerate(terms)]
+    columns = [curve[cells.bin]]
+    for column, *moments in compress(terms, is_used):
+        columns.append(column)
+        priors = priors.extended(*moments)
+
+    design = np.column_stack(columns)
+    mode, posterior = _fit(design, cells.group, cells.trials, cells.trials * cells.label, priors)
+    on_curve, (on_sharpening, on_companion, *_) = (
+        mode[:, : curve.shape[1]],
+        mode.T[curve.shape[1] :],
+    )
+    curves = on_curve @ curve.T + np.outer(on_sharpening * sharpening, cells.bin_logit)
+    calibration = Calibration(cells.bin_logit, curves, on_companion)
+    trust = float(posterior.chance[is_trusting].sum())
+    return LabelPosterior(cells, rows.names, design, priors, posterior, calibration, trust)
+
+
+def _group_doubt(priors: Priors) -> Floats:
+    """Number the priors by the width of the groups' deviations, from 0."""
+    return np.unique(priors.group_sd[:, 0], return_inverse=True)[1].astype(float)
+
+
+def _means(key: Ints, values: Floats, weight: Floats) -> Floats:
+    """Return, for each item, the weighted mean of those with its key."""
+    return np.asarray(np.bincount(key, weight * values) / (np.bincount(key, weight) + 1e-300))[key]
+
+
+def _sharpening(cells: Cells) -> Floats:
+    """Return the share by which each group's logits must grow to spread as the others' do."""
+    logit = cells.bin_logit[cells.bin]
+    deviations = logit - _means(cells.group, logit, cells.rows)
+    n_rows, squares = (np.bincount(cells.group, cells.n_rows * x) for x in (1, deviations**2))
+    pooled = squares.sum() / n_rows.sum() + 1e-12
+    # Thirty borrowed rows keep a tiny group from seeming timid by chance.
+    return np.asarray(np.sqrt(pooled * (n_rows + 30) / (squares + 30 * pooled)) - 1)
+
+
+def _skew(cells: Cells, rank: Floats) -> float:
+    """Return how far the labels lean to high or low scores, beyond chance, in standard deviations.
+
+    Such labels were chosen by something that knew of the outcome, perhaps more than the score does.
+    """
+    deviations = rank - _means(cells.group, rank, cells.rows)
+    variance = np.average(deviations**2, weights=cells.rows) + 1e-12
+    n_labels = cells.trials.sum() + 1e-12
+    lean = cells.trials @ deviations / n_labels
+    return float(np.sqrt(max(lean**2 / variance - 9 / n_labels, 0)))
+
+
+def _fit(
+    design: Floats, group: Ints, trials: Floats, positives: Floats, priors: Priors
+) -> tuple[Floats, Posterior]:
+    """Return each group's most probable coefficients, and the posterior."""
+    n_groups, known = group[-1] + 1, np.flatnonzero(trials)
+    members = np.split(known, group[known].searchsorted(np.arange(1, n_groups)))
+    parts = [(design[cells], trials[cells], positives[cells]) for cells in members]
+    posterior = fit_posterior(partial(_likelihood, parts), priors, n_groups)
+    # Where positives are rare the posterior leans toward fewer still, which a Gaussian at its mode
+    # would miss. The likelihood's third derivative moves that Gaussian to the mean.
+    lean, covariance = np.zeros_like(posterior.mean), posterior.covariance
+    for code, (rows, n_trials, _) in enumerate(parts):
+        eta = expit(posterior.mean[:, code] @ rows.T)
+        variance = ((rows @ covariance[:, code]) * rows).sum(axis=-1)
+        lean[:, code] = (n_trials * eta * (1 - eta) * (eta - 0.5) * variance) @ rows
+    mode = np.average(posterior.mean, axis=0, weights=posterior.chance)
+    return mode, replace(posterior, mean=posterior.mean + posterior.step(lean)[0])
+
+
+def _likelihood(
+    parts: list[tuple[Floats, Floats, Floats]], coefficients: Floats
+) -> tuple[Floats, Floats, Floats]:
+    value, gradient = np.zeros(len(coefficients)), np.empty_like(coefficients)
+    information = np.empty((*coefficients.shape, coefficients.shape[-1]))
+    for code, (rows, trials, positives) in enumerate(parts):
+        logits = coefficients[:, code] @ rows.T
+        eta = expit(logits)
+        value += logits @ positives - np.logaddexp(0, logits) @ trials
+        gradient[:, code] = (positives - trials * eta) @ rows
+        information[:, code] = (rows.T * (trials * eta * (1 - eta))[:, None]) @ rows
+    return value, gradient, information
