@@ -145,3 +145,39 @@ def test_intervals_cover_the_truth_even_when_the_gap_is_zero():
         ends = group_metrics(y, predicted, sensitive_features=group).intervals(0.8, n_resamples=200)
         covered.append((ends.low <= truth) & (truth <= ends.high))
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.8, atol=0.09)
+
+
+def test_weights_and_further_measures_agree_with_scikit_learn():
+    from sklearn import metrics
+
+    rng = np.random.default_rng(0)
+    y, predicted, group = rng.integers(2, size=(3, 500))
+    weight = rng.exponential(size=500)
+    found = group_metrics(y, predicted, sensitive_features=group, sample_weight=weight)
+
+    def peer(score, rows=slice(None)):
+        return score(y[rows], predicted[rows], sample_weight=weight[rows])
+
+    def by_group(score):
+        return [peer(score, group == code) for code in range(2)]
+
+    assert found.f1 == pytest.approx(peer(metrics.f1_score))
+    assert found.balanced_accuracy == pytest.approx(peer(metrics.balanced_accuracy_score))
+    assert found.deo == pytest.approx(np.ptp(by_group(metrics.recall_score)))
+    assert found.precision_gap == pytest.approx(np.ptp(by_group(metrics.precision_score)))
+    assert found.worst_group_accuracy == pytest.approx(min(by_group(metrics.accuracy_score)))
+    assert found.cost(3) == pytest.approx(
+        np.average((y != predicted) * (3 - 2 * y), weights=weight)
+    )
+
+
+def test_only_the_ratios_of_weights_say_how_sure_a_metric_is():
+    y, predicted, group = np.random.default_rng(0).integers(2, size=(3, 2000))
+
+    def measured(weight):
+        return group_metrics(y, predicted, sensitive_features=group, sample_weight=weight)
+
+    plain, heavy, halved = map(measured, (None, np.full(2000, 1e4), np.arange(2000) % 2))
+    assert heavy.intervals().to_numpy() == pytest.approx(plain.intervals().to_numpy(), abs=0.005)
+    assert heavy.noise_floor() == pytest.approx(plain.noise_floor())
+    assert halved.noise_floor() == pytest.approx(plain.noise_floor() * 2**0.5, rel=0.05)

@@ -1,0 +1,97 @@
+"""The posterior against a closed form, and against a long Monte Carlo run."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from scipy.stats import multivariate_normal
+
+from scarcefair.methods.posterior.cells import Evidence, _digitize
+from scarcefair.methods.posterior.draws import PartlyLabeled
+from scarcefair.methods.posterior.labels import fit_labels
+from scarcefair.methods.posterior.laplace import Priors, fit_posterior
+from scarcefair.metrics import Metrics
+
+
+def test_a_gaussian_likelihood_gives_the_closed_form():
+    rng = np.random.default_rng(0)
+    design, observed = rng.normal(size=(3, 5, 2)), rng.normal(size=(3, 5))
+    priors = Priors(np.array([0.3, 0.7]), rng.normal(size=(2, 2)), *rng.uniform(0.2, 2, (2, 2, 2)))
+
+    def likelihood(coefficients):
+        errors = observed - np.einsum("gij,mgj->mgi", design, coefficients)
+        information = np.broadcast_to(design.mT @ design, (2, 3, 2, 2))
+        return (
+            -(errors**2).sum(axis=(1, 2)) / 2,
+            np.einsum("mgi,gij->mgj", errors, design),
+            information,
+        )
+
+    found = fit_posterior(likelihood, priors, 3)
+    whole = np.einsum("gij,gh->gihj", design, np.eye(3)).reshape(15, 6)
+    evidence, means, moments = [], [], []
+    for mean, shared, own in zip(priors.mean, priors.shared_sd, priors.group_sd, strict=True):
+        before = np.kron(np.ones((3, 3)), np.diag(shared**2)) + np.kron(np.eye(3), np.diag(own**2))
+        centre, spread = np.tile(mean, 3), whole @ before @ whole.T + np.eye(15)
+        gain = before @ whole.T @ np.linalg.inv(spread)
+        evidence.append(multivariate_normal.pdf(observed.ravel(), whole @ centre, spread))
+        means.append(centre + gain @ (observed.ravel() - whole @ centre))
+        moments.append(before - gain @ whole @ before + np.outer(means[-1], means[-1]))
+    chance = priors.chance * evidence / (priors.chance @ evidence)
+    assert found.chance == pytest.approx(chance)
+    assert found.mean.reshape(2, 6) == pytest.approx(np.array(means))
+    draws = found.draws(200_000, rng).reshape(-1, 6)
+    assert draws.T @ draws / len(draws) == pytest.approx(np.tensordot(chance, moments, 1), abs=0.01)
+
+
+def test_the_gaps_posterior_agrees_with_a_long_monte_carlo_run():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=1500)
+    score = rng.beta(1.5 + group, 3).round(1).clip(0.05, 0.95)
+    label = np.where(np.arange(1500) < 60, rng.random(1500) < score**1.3, -1)
+    posterior = fit_labels(Evidence(score, group, (0, 1), label))
+    cells, priors = posterior.cells, posterior.priors
+    accepted = cells.lowest >= 0.4
+    found = np.diff(Metrics(PartlyLabeled(posterior, accepted * 1.0, np.ones(2)).counts()).tpr)[
+        :, 0
+    ]
+
+    # Draw from the prior, and weigh each draw by the exact likelihood.
+    n_draws, size = 150_000, priors.mean.shape[1]
+    which = rng.choice(len(priors.chance), n_draws, p=priors.chance)
+    shared = priors.mean[which] + priors.shared_sd[which] * rng.normal(size=(n_draws, size))
+    log_weight, rates = 0, []
+    for code in range(2):
+        at = cells.group == code
+        own = shared + priors.group_sd[which] * rng.normal(size=(n_draws, size))
+        logits, known = own @ posterior.design[at].T, cells.label[at]
+        log_weight += (known * logits - np.logaddexp(0, logits)) @ (cells.rows[at] * (known >= 0))
+        positives = np.where(known < 0, expit(logits), known) * cells.rows[at]
+        rates.append(positives @ accepted[at] / positives.sum(axis=1))
+    weight = np.exp(log_weight - log_weight.max())
+    assert weight.sum() ** 2 / (weight @ weight) > 5000
+    levels = [0.05, 0.25, 0.5, 0.75, 0.95]
+    exact = np.quantile(rates[1] - rates[0], levels, weights=weight, method="inverted_cdf")
+    assert np.quantile(found, levels) == pytest.approx(exact, abs=0.1 * np.ptp(exact))
+
+
+@pytest.mark.parametrize("fault", ["timid", "bold", "weighted", "one group", "wavy"])
+def test_enough_labels_recover_eta(fault):
+    rng = np.random.default_rng(0)
+    group, logit = rng.integers(2, size=12_000), rng.normal(-0.5, 1.5, 12_000)
+    shown = {
+        "timid": logit / 100,
+        "bold": logit * 3,
+        "weighted": logit + 2,
+        "one group": logit * np.where(group, 0.4, 1) + group,
+        "wavy": logit + 0.8 * np.sin(logit),
+    }[fault]
+    label = (rng.random(12_000) < expit(logit)).astype(int)
+    calibration = fit_labels(Evidence(expit(shown), group, (0, 1), label)).calibration
+    assert abs(calibration(expit(shown), group) - expit(logit)).mean() < 0.02
+
+
+@pytest.mark.parametrize("spread", [1e-6, 1, 30])
+def test_scores_are_binned_as_numpy_bins_them(spread):
+    score = np.append(expit(np.random.default_rng(0).normal(0, spread, 5000)), [0, 1])
+    edges = np.unique(score[::50])
+    assert np.array_equal(_digitize(score, edges), np.digitize(score, edges))
