@@ -7,7 +7,6 @@ import pytest
 from scarcefair import FairClassifier
 from scarcefair.benchmarks.protocols.batch import BatchConditions, BatchExperiment
 from scarcefair.benchmarks.splits import split_rows
-from scarcefair.benchmarks.worker import load_method
 from scarcefair.datasets.dataset import UNLABELED
 from scarcefair.datasets.load import load_dataset
 from scarcefair.errors import UnusableDataError
@@ -18,7 +17,7 @@ from scarcefair.spec import Spec
 BATCH_METHODS = [
     plugin.name
     for plugin in METHODS.plugins()
-    if plugin.origin == "built-in" and load_method(plugin).traits.kind != "stream_learner"
+    if plugin.origin == "built-in" and plugin.load().traits.kind != "stream_learner"
 ]
 
 
@@ -34,7 +33,7 @@ def experiment(data, base="logistic", seed=0):
 
 
 def run(task, method, **conditions):
-    method = load_method(METHODS.find(method)) if isinstance(method, str) else method
+    method = METHODS.find(method).load() if isinstance(method, str) else method
     return task.run(method, method.traits.defaults, BatchConditions(**conditions))
 
 
@@ -52,7 +51,7 @@ def seen_by_a_method(data, **conditions):
 
 @pytest.mark.parametrize("name", BATCH_METHODS)
 def test_hidden_and_test_labels_change_no_prediction(data, name):
-    base = (load_method(METHODS.find(name)).traits.bases or ["logistic"])[0] + "(C=[0.01, 10])"
+    base = (METHODS.find(name).load().traits.bases or ["logistic"])[0] + "(C=[0.01, 10])"
     flipped = 1 - data.label
     labeled = split_rows(data, 0, 0.4).train[:150]
     flipped[labeled] = data.label[labeled]
@@ -147,7 +146,7 @@ def test_one_class_is_unusable_rather_than_a_failure(data):
 def test_a_study_predicts_as_the_estimator_does(data, method, settings, arguments):
     town = pd.Categorical(np.digitize(data.features.iloc[:, 0], [-1, 0, 1]))
     data = replace(data, features=data.features.assign(town=town))
-    built_in, predictions = load_method(METHODS.find(method)), []
+    built_in, predictions = METHODS.find(method).load(), []
 
     @postprocessor
     def watched(scores, rng):

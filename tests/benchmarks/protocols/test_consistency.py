@@ -3,7 +3,6 @@ import pytest
 from scipy.optimize import linprog
 
 from scarcefair.benchmarks.protocols.consistency import ConsistencyConditions, ConsistencyExperiment
-from scarcefair.benchmarks.worker import load_method
 from scarcefair.datasets.load import load_dataset
 from scarcefair.datasets.population import draw, eta, quadrature
 from scarcefair.metrics import Metrics, confusion_counts
@@ -32,7 +31,7 @@ def test_the_quadrature_agrees_with_drawn_rows():
 
 
 def test_the_errors_fall_with_a_consistent_base_and_stall_with_a_linear_one():
-    data, method = load_dataset("synthetic(size=30000)"), load_method(METHODS.find("chzhen"))
+    data, method = load_dataset("synthetic(size=30000)"), METHODS.find("chzhen").load()
 
     def errors(name, n, **settings):
         base = Spec(name, ConsistencyExperiment.base_defaults(name) | settings)
