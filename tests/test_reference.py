@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from scarcefair.plots.report import write_report
+from scarcefair.results.analysis.metrics import DETAILS
 from scarcefair.results.storage.view import read_view
 
 REFERENCE = Path(__file__).parent.parent / "results" / "reference"
@@ -14,7 +15,9 @@ def markdown_in(folder):
 
 def test_the_tables_follow_from_the_records(tmp_path, monkeypatch):
     monkeypatch.setattr("scarcefair.plots.report.drawing_of", lambda *_: None)  # figures are slow
-    write_report(read_view(REFERENCE), tmp_path, tmp_path / "plots")
+    view = read_view(REFERENCE)
+    assert {name for r in view.records.values() for name in r.outcome.details} <= {*DETAILS}
+    write_report(view, tmp_path, tmp_path / "plots")
     rebuilt = markdown_in(tmp_path)
     assert "claims.md" in rebuilt
     assert rebuilt == markdown_in(REFERENCE)

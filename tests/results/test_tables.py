@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from scarcefair.errors import InputError
 from scarcefair.results.analysis.studies import studies_of
 from scarcefair.results.rendering.tables import table_sheets
-from scarcefair.results.storage.layout import Claim, Figure, Table, named_columns
+from scarcefair.results.storage.layout import Claim, Figure, Table
 from scarcefair.results.storage.view import Missing
 
 NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
@@ -166,7 +166,14 @@ def test_an_incomplete_layout_is_refused(model, fields, message):
 def test_a_layout_lists_its_columns():
     claim = Claim(text="", metric="deo", test="lower", against=[{"a": 1}], where={"b": 2})
     figure = Figure(name="f", title="", x="c", pool=["d"])
-    assert named_columns([claim, figure]) == {"a", "b", "c", "d", "dataset", "method"}
+    assert claim.named_columns() | figure.named_columns() == {
+        "a",
+        "b",
+        "c",
+        "d",
+        "dataset",
+        "method",
+    }
 
 
 def test_what_only_follows_the_dataset_splits_nothing(make):

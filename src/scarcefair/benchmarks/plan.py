@@ -1,11 +1,12 @@
 """From studies to runs. Every name is checked before any dataset is fetched."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from scarcefair.benchmarks.catalog import OWN_TABLE, Catalog, Found, Unavailable
+from scarcefair.benchmarks.layout_check import check_layout
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.benchmarks.request import Request, with_choice, with_datasets
@@ -13,9 +14,8 @@ from scarcefair.benchmarks.study import RunGrid, Study
 from scarcefair.benchmarks.task import Run
 from scarcefair.benchmarks.trials import Block
 from scarcefair.datasets.dataset import Dataset
-from scarcefair.errors import DatasetUnavailableError, InputError, unknown_name
+from scarcefair.errors import DatasetUnavailableError, InputError
 from scarcefair.registry import DATASETS, METHODS, METRICS, SAMPLERS
-from scarcefair.results.storage.layout import DERIVED_COLUMNS, named_columns
 from scarcefair.results.storage.view import Missing, StudyView
 from scarcefair.schema import validated
 from scarcefair.spec import Spec, count_points, grid_points
@@ -80,7 +80,6 @@ def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: P
     stored = sorted((study.named_metrics() | {*request.metrics}) & {*METRICS.names()})
     metrics = [catalog.require(METRICS, metric) for metric in stored if experiment.has_test_rows]
     plan.higher_is_better |= {m.spec.name: m.traits.higher_is_better for m in metrics}
-    _check_layout(name, study, experiment.conditions.model_fields)
     blocks = []
     for grid in _grids(study, request, catalog):
         methods = list(_methods(name, study, grid, request, catalog, plan))
@@ -101,6 +100,7 @@ def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: P
         n_seeds = min(request.seeds or grid.seeds, 10**15)  # a longer range has no len
         seeds = range(request.first_seed, request.first_seed + n_seeds)
         blocks.append(Block(study.protocol, grid.datasets, pairs, points, metrics, seeds))
+    check_layout(name, study, request, blocks)
     return blocks
 
 
@@ -177,13 +177,6 @@ def _check(request: Request, catalog: Catalog, blocks: list[Block]) -> None:
                 f"{asked.part.name} is a {asked.traits.kind}{bases}, "
                 "and fits none of the studies and bases that were asked for."
             )
-
-
-def _check_layout(name: str, study: Study, conditions: Iterable[str]) -> None:
-    known = {*DERIVED_COLUMNS, *conditions}
-    for column in named_columns([*study.tables, *study.figures, *study.claims]) - known:
-        if not column.startswith(("dataset.", "method.", "base.")):
-            raise unknown_name(f"column in the study {name}:", column, sorted(known))
 
 
 def _nothing_to_run(plan: Plan, request: Request) -> Exception:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, PositiveInt
 
 from scarcefair.registry import DATASETS, STUDIES
-from scarcefair.results.storage.layout import Claim, Figure, Table
+from scarcefair.results.storage.layout import Claim, Figure, Table, usual_table
 from scarcefair.results.storage.record import Plain
 from scarcefair.schema import read_toml
 from scarcefair.spec import Spec
@@ -65,11 +65,12 @@ class Study(RunGrid):
 
     def showing(self, metrics: Sequence[str]) -> Self:
         """Return the study with these metrics added to each of its tables of means."""
+        usual = [usual_table(self.title, self.protocol)] if metrics else []
         tables = [
             table.model_copy(update={"metrics": list(dict.fromkeys([*table.metrics, *metrics]))})
             if table.show == "mean"
             else table
-            for table in self.tables
+            for table in self.tables or usual
         ]
         return self.model_copy(update={"tables": tables})
 

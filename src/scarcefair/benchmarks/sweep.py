@@ -20,8 +20,10 @@ from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.reuse import Reuse
 from scarcefair.benchmarks.task import Task
 from scarcefair.datasets.sources import Sources
-from scarcefair.errors import InputError
+from scarcefair.errors import InputError, ScarcefairError
 from scarcefair.plots.publish import publish
+from scarcefair.registry import METRICS
+from scarcefair.results.analysis.checks import unrecorded_metrics
 from scarcefair.results.storage.folders import (
     MAX_NAME,
     check_name,
@@ -105,7 +107,9 @@ class Sweep:
             yield record
 
     def problems(self) -> list[Problem]:
-        return find_problems(self.records.values(), self.plan.missing.values())
+        unknown = unrecorded_metrics(self.plan.studies, self.records, METRICS.names())
+        problems = [Problem(message, ScarcefairError.exit_status) for message in unknown]
+        return find_problems(self.records.values(), self.plan.missing.values()) + problems
 
     def write_view(self, command: str) -> tuple[View, Path, Path]:
         """Return the view, with the folders that now hold its results and its plots."""

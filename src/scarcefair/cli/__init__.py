@@ -9,6 +9,7 @@ import typer
 from scarcefair import __version__
 from scarcefair.cli import plugins, reports, sweeps
 from scarcefair.errors import ScarcefairError
+from scarcefair.printable import printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -46,7 +47,5 @@ def main() -> None:
     try:
         app(prog_name="scarcefair")
     except (ScarcefairError, OSError) as error:
-        from scarcefair.results.analysis.runs import printable
-
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

@@ -11,7 +11,7 @@ from rich import progress
 from rich.console import Console, ConsoleOptions, ConsoleRenderable, RenderHook, RenderResult
 from rich.table import Table
 
-from scarcefair.results.analysis.runs import printable
+from scarcefair.printable import printable
 from scarcefair.results.storage.view import View
 
 if TYPE_CHECKING:

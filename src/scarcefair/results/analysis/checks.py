@@ -5,7 +5,6 @@ from difflib import get_close_matches
 
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.results.analysis.metrics import BUILT_IN, fp_cost_of
-from scarcefair.results.storage.layout import Item
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.view import StudyView
 
@@ -13,15 +12,15 @@ _NEAR_MISS = 0.8
 
 
 def check_metrics(
-    study: str, items: Iterable[Item], stored: Collection[str], drop_ins: Collection[str]
+    study: str, metrics: Collection[str], stored: Collection[str], drop_ins: Collection[str]
 ) -> None:
     """Refuse, before any run, a metric that the study cannot give.
 
     `stored` are the metric plugins, and `drop_ins` the source of each method that is not built in.
     Such a method may record any detail, so then only a near miss that it never spells is refused.
     """
-    known = [*BUILT_IN, *stored]
-    for metric in _unknown(items, known):
+    known = [*BUILT_IN, "cost(fp_cost=1)", *stored]
+    for metric in _unknown(metrics, known):
         is_close = get_close_matches(metric.casefold(), known, cutoff=_NEAR_MISS)
         is_spelt = any(f"{q}{metric}{q}" in source for source in drop_ins for q in "'\"")
         if not drop_ins or (is_close and not is_spelt):
@@ -34,11 +33,12 @@ def unrecorded_metrics(
     """Yield a message for each metric that is still unknown when all of a study's runs are made."""
     for study in studies:
         items, known = [*study.tables, *study.figures, *study.claims], [*BUILT_IN, *stored]
-        if _unknown(items, known) and all(key in records for key in study.keys):
+        named = {metric for item in items for metric in item.named_metrics()}
+        if _unknown(named, known) and all(key in records for key in study.keys):
             outcomes = (records[key].outcome for key in study.keys)
             recorded = {name for o in outcomes for name in (*o.details, *o.curves, *o.metrics)}
             known += sorted(recorded)
-            for metric in _unknown(items, [*known, *(f"{name}_detail" for name in recorded)]):
+            for metric in _unknown(named, [*known, *(f"{name}_detail" for name in recorded)]):
                 yield str(unknown_name(f"metric in the study {study.name}:", metric, known))
 
 
@@ -51,6 +51,6 @@ def check_labels(what: str, keys: Iterable[str], known: Collection[str]) -> None
             raise unknown_name(what, key, sorted(known))
 
 
-def _unknown(items: Iterable[Item], known: Collection[str]) -> list[str]:
-    named = {metric for item in items for metric in item.named_metrics()}.difference(known)
+def _unknown(metrics: Collection[str], known: Collection[str]) -> list[str]:
+    named = set(metrics).difference(known)
     return sorted(m for m in named if fp_cost_of(m) is None and not m.startswith("chosen."))

@@ -1,7 +1,6 @@
 """From records to the one table that everything else is computed from: a row for each run."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ import pandas as pd
 
 from scarcefair.errors import unknown_name
 from scarcefair.metrics import Metrics
+from scarcefair.printable import printable
 from scarcefair.results.analysis.metrics import COUNTED, FLOORS, GAPS, GROUP_RATES, fp_cost_of
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.view import Header, View, read_view
@@ -24,8 +24,8 @@ _LEADING = (
     *("seconds", "warnings", "reused"),
     *("groups", *GROUP_RATES),
 )
-# Control characters but for tab and newline, and those that reorder the text around them.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+RESERVED = (*_LEADING, "group", "round", "run", "config")
+"""Columns that mean the same in every study."""
 
 
 def load_results(folder: str | Path, per: Literal["run", "group", "round"] = "run") -> pd.DataFrame:
@@ -55,7 +55,7 @@ def runs_frame(view: View) -> pd.DataFrame:
     runs = _described(records).join(_counted(records, named))
     recorded = pd.DataFrame([_recorded(record) for record in records], index=runs.index)
     # A method is free to give a detail the name of another column.
-    taken = {*runs, *_LEADING, "group", "round", "run", "config"}
+    taken = {*runs, *RESERVED}
     runs = runs.join(recorded.rename(columns=lambda c: f"{c}_detail" if c in taken else c))
 
     position = {key: index for index, key in enumerate(view.records)}
@@ -112,17 +112,6 @@ def as_cell(setting: Any) -> Any:
     if isinstance(setting, list | tuple):
         return f"[{', '.join(str(as_cell(item)) for item in setting)}]"
     return setting if isinstance(setting, int | float) else printable(str(setting))
-
-
-def printable(value: Any) -> Any:
-    r"""Spell out the control characters in any text, list or dictionary, as `\x1b`."""
-    if isinstance(value, dict):
-        return {printable(key): printable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [printable(item) for item in value]
-    if isinstance(value, str):
-        return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], value)
-    return value
 
 
 def printable_header(view: View) -> Header:

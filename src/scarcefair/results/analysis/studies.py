@@ -9,17 +9,25 @@ import numpy as np
 import pandas as pd
 
 from scarcefair.errors import unknown_name
+from scarcefair.printable import printable
 from scarcefair.results.analysis.metrics import GROUP_RATES, direction
 from scarcefair.results.analysis.runs import (
     PARTS,
     as_cell,
     per_group,
     per_round,
-    printable,
     printable_header,
     runs_frame,
 )
-from scarcefair.results.storage.layout import DERIVED_COLUMNS, Claim, Figure, Item, Table, Where
+from scarcefair.results.storage.layout import (
+    DERIVED_COLUMNS,
+    Claim,
+    Figure,
+    Item,
+    Table,
+    Where,
+    usual_table,
+)
 from scarcefair.results.storage.view import Header, StudyView, View
 from scarcefair.spec import Spec
 
@@ -31,6 +39,7 @@ ABSENT = ""
 class StudyRuns:
     header: Header
     study: StudyView
+    protocol: str
     runs: pd.DataFrame
     """Names, conditions and settings are categorical, in the order in which they are shown.
 
@@ -85,9 +94,7 @@ class StudyRuns:
 
     def tables(self) -> list[Table]:
         """Return the study's tables, or else one of all its runs."""
-        title, metrics = self.study.title, self._usual_metrics()
-        default = Table(name="results", title=title, metrics=metrics, ranking=True, headline=True)
-        return self.study.tables or [default]
+        return self.study.tables or [usual_table(self.study.title, self.protocol)]
 
     def figures(self) -> list[Figure]:
         """Return the study's figures, or else its longest sweep, or else a dot for each method."""
@@ -95,11 +102,10 @@ class StudyRuns:
         longest = max(reversed(sizes), key=sizes.__getitem__, default="")
         x = {"labeled": "n_labeled", "unlabeled": "n_unlabeled"}.get(longest, longest)
         sweep = {"x": x, "log_x": x != longest} if sizes.get(longest, 0) > 1 else {"kind": "dots"}
-        fields = {"name": "results", "title": self.study.title, "metrics": self._usual_metrics()}
+        usual = next((table for table in self.tables() if table.name == "results"), None)
+        metrics = (usual or usual_table("", self.protocol)).metrics
+        fields = {"name": "results", "title": self.study.title, "metrics": metrics}
         return self.study.figures or [Figure.model_validate(fields | sweep)]
-
-    def _usual_metrics(self) -> list[str]:
-        return ["f1", "eod"] if "rounds" in self.conditions else ["accuracy", "deo"]
 
 
 def studies_of(
@@ -134,8 +140,9 @@ def studies_of(
         if study.keys and study.name in (studies or names):
             given = (name for key in stored.keys for name in view.records[key].conditions)
             conditions = printable(list(dict.fromkeys(given)))
+            protocol = view.records[stored.keys[0]].protocol
             own = _prepared(runs[runs["study"] == study.name], conditions, order)
-            found.append(StudyRuns(header, study, own, conditions, shown))
+            found.append(StudyRuns(header, study, protocol, own, conditions, shown))
     return [study for study in found if matches(study.runs, shown).any()]
 
 

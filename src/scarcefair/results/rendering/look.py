@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from scarcefair.results.analysis.runs import printable
+from scarcefair.printable import printable
 from scarcefair.results.storage.record import Plain
 
 # No text from the records holds a control character, so only a look can put these two in a name.

@@ -16,7 +16,6 @@ Runs that differ in anything but the seed are averaged only over the columns lis
 Any other column that varies, and has no place, is given one: a panel, a line or a verdict.
 """
 
-from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -227,13 +226,10 @@ class Claim(Item):
         return {self.metric}
 
 
-def named_columns(layout: Iterable[Item]) -> set[str]:
-    """Return the columns that a study's layout relies on, to be checked before any work.
-
-    Each should be in `DERIVED_COLUMNS`, a condition, or a setting such as `method.strength`.
-    Metrics are not among them, since details and curves are known only from the records.
-    """
-    return {column for item in layout for column in item.named_columns()}
+def usual_table(title: str, protocol: str) -> Table:
+    """Return the table of a study that has none of its own."""
+    metrics = ["f1", "eod"] if protocol in ("stream", "regret") else ["accuracy", "deo"]
+    return Table(name="results", title=title, metrics=metrics, ranking=True, headline=True)
 
 
 def _given(name: str | None) -> list[str]:

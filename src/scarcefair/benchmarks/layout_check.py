@@ -1,0 +1,73 @@
+"""Refusing, before any work, a name in a study's tables, figures or claims that matches nothing."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from scarcefair.benchmarks.protocols import experiment_of
+from scarcefair.benchmarks.request import Request
+from scarcefair.benchmarks.study import Preset, Study
+from scarcefair.benchmarks.trials import Block
+from scarcefair.errors import InputError, unknown_name
+from scarcefair.registry import METHODS, METRICS
+from scarcefair.results.analysis.checks import check_labels, check_metrics
+from scarcefair.results.analysis.metrics import GROUP_RATES
+from scarcefair.results.analysis.runs import RESERVED, as_cell
+from scarcefair.results.rendering.wording import phrase
+from scarcefair.results.storage.layout import DERIVED_COLUMNS
+from scarcefair.spec import Spec
+
+_MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
+
+
+def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Block]) -> None:
+    """Check against all that the study could run, since one preset or choice has only a part."""
+    items = [*study.tables, *study.figures, *study.claims]
+    columns = {*DERIVED_COLUMNS, *experiment_of(study.protocol).conditions.model_fields}
+    for column in sorted({c for item in items for c in item.named_columns()} - columns):
+        if not column.startswith(("dataset.", "method.", "base.")):
+            raise unknown_name(f"column in the study {name}:", column, sorted(columns))
+
+    metrics = study.named_metrics() | {*request.metrics}
+    for metric in sorted({*METRICS.names()} & metrics & {*RESERVED, *columns}):
+        raise InputError(f"Results already have a column {metric!r}. Rename yours, in metrics/.")
+    values = set(_values(study, request, blocks))
+    methods = {value for column, value in values if column == "method"} & {*METHODS.names()}
+    own = [plugin for plugin in map(METHODS.find, methods) if plugin.origin != "built-in"]
+    sources = [b"".join(code for _, code in plugin.code).decode(errors="replace") for plugin in own]
+    check_metrics(name, metrics, METRICS.names(), sources)
+
+    phrases = {phrase(column, value) for column, value in values}
+    for figure in study.figures:
+        named = figure.named_columns() | figure.named_metrics()
+        # Groups and counts are known only from the data.
+        unknowable = tuple(phrase(column, "") for column in _MEASURED_COLUMNS if column in named)
+        has_groups = named & {"group", *GROUP_RATES}
+        keys = (
+            k
+            for k in figure.labels
+            if not (k.startswith(unknowable) or (has_groups and "=" not in k))
+        )
+        check_labels(f"label in the figure {name}-{figure.name}:", keys, named | columns | phrases)
+
+
+def _values(study: Study, request: Request, blocks: Sequence[Block]) -> Iterator[tuple[str, Any]]:
+    """Yield each column with each value that the file or the command gives it."""
+    grids = [grid for preset in get_args(Preset) for grid in study.grids_of(preset)]
+    given = [grid.conditions for grid in grids]
+    given += [point.model_dump(mode="json") for block in blocks for point in block.points]
+    for column, swept in (pair for conditions in given for pair in conditions.items()):
+        yield from ((column, as_cell(v)) for v in (swept if isinstance(swept, list) else [swept]))
+
+    specs = [
+        (part, Spec.parse(text))
+        for part in ("dataset", "base", "method")
+        for source in (*grids, request)
+        for text in getattr(source, f"{part}s")
+    ]
+    specs += [("method", Spec.parse(text)) for text in request.add]
+    specs += [("dataset", Spec(request.table.name))] if request.table else []
+    for base, method in (pair for block in blocks for pair in block.pairs):
+        specs += [("base", base.spec), ("method", method.spec)]  # these have the defaults too
+    for part, spec in specs:
+        yield part, spec.name
+        yield from ((f"{part}.{key}", as_cell(value)) for key, value in spec.settings.items())
