@@ -100,6 +100,7 @@ CASES = {
         stream("pu(step=[0.1, 1])", epochs=2, select_on="labels", prior_source="per_group"),
         stream(shift="flags_halve", flag_ratio=0.5, prior_source="estimated"),
         stream(shift="group_arrives", prior_scale=1.2),
+        stream("stream_threshold", delay=3, most_flags=300, prior_source="estimated"),
     ],
     "protocol-regret": [
         Case(

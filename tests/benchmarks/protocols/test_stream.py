@@ -21,11 +21,11 @@ from scarcefair.spec import Spec
 
 
 def population(n_rows=2000, *, text=True):
-    """The first feature is the row's number over 1e6, and the second decides the label."""
+    """The first feature's last digits are the row's number, and the second decides the label."""
     rng = np.random.default_rng(0)
     group = (rng.random(n_rows) < 0.3).astype(int)
     X = rng.normal(size=(n_rows, 4)) + np.outer(group, [0, 0.5, 1, 0])
-    X[:, 0] = np.arange(n_rows) / 1e6
+    X[:, 0] = (1 + np.arange(n_rows) / 1e6) * np.random.default_rng(1).choice([-1, 1], n_rows)
     label = (rng.random(n_rows) < expit(3 * X[:, 1] - 1)).astype(int)
     features = X if text else pd.DataFrame(X, columns=list("abcd"))
     return Dataset(features, label, group, ("many", "few"), "digest", {})
@@ -38,7 +38,7 @@ def run(dataset, method, settings=None, **conditions):
 
 
 def row_numbers(X):
-    return np.round(X[:, 0] * 1e6).astype(int)
+    return np.round((np.abs(X[:, 0]) - 1) * 1e6).astype(int)
 
 
 class Spy:
@@ -151,7 +151,7 @@ def test_selection_finds_the_best_candidate_and_epoch(prior):
             self.n_rounds += 1
 
         def predict(self, X, group):
-            return X[:, self.column if self.n_rounds == 40 else 3] > 0.3
+            return X[:, self.column if 40 <= self.n_rounds < 60 else 3] > 0.3
 
     @stream_learner
     def ripening(stream, rng, *, column=0):

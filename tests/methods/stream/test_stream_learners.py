@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.linear_model import LogisticRegression
 
+from scarcefair.benchmarks.protocols.regret_comparator import BatchProblem, flat_parameters
 from scarcefair.errors import InputError
 from scarcefair.methods.builtin.fopu import fopu
 from scarcefair.methods.builtin.fopu_oracle import fopu_oracle
@@ -12,9 +13,8 @@ from scarcefair.methods.builtin.pu import pu
 from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.builtin.supervised import supervised
 from scarcefair.methods.contract import Round, Stream
-from scarcefair.methods.stream.batch import BatchProblem, flat_parameters
-from scarcefair.methods.stream.columns import Gradient
-from scarcefair.methods.stream.learner import take
+from scarcefair.methods.stream.matrices import Gradient
+from scarcefair.methods.stream.schedule import rows_at
 from scarcefair.methods.stream.weights import Weights
 from scarcefair.metrics import Metrics, confusion_counts
 from scarcefair.spec import Spec
@@ -38,7 +38,7 @@ def train(method, rows, size, base="linear", prior="known", **settings):
     stream = Stream(rows.X.shape[1], 2, prior, Spec.parse(base))
     learner = method(stream, np.random.default_rng(0), **settings)
     for start in range(0, len(rows.group), size):
-        learner.learn(take(rows, slice(start, start + size)))
+        learner.learn(rows_at(rows, slice(start, start + size)))
     return learner
 
 
@@ -93,7 +93,7 @@ def test_only_oracles_read_hidden_labels():
     altered = Round(rows.X, rows.group, rows.flagged, 1 - rows.label)
     for method in (pu, supervised, fopu, fopu_oracle, stream_threshold):
         one, other = (train(method, r, 50, prior=0.35) for r in (rows, altered))
-        is_same = np.array_equal(one.decision_function(rows.X), other.decision_function(rows.X))
+        is_same = np.array_equal(one.scores(rows.X), other.scores(rows.X))
         assert is_same != method.traits.oracle
 
 
@@ -111,11 +111,11 @@ def test_the_mlp_learns_xor_from_flags(depth):
 
 def test_hedging_follows_each_heads_loss():
     rows = draw(0, 3000)
-    learner = train(pu, take(rows, slice(2900)), 50, "mlp(depth=3, width=8)", loss="logistic")
-    backbone, last = learner.backbone, take(rows, slice(2900, None))
-    objective, before = learner.fixed_objective(last), backbone.alpha
-    backbone.learn(last.X, lambda _: objective, 1e-12, 0.0)
-    expected = before * 0.99 ** objective.value(backbone.backward(last.X, lambda _: objective)[1])
+    learner = train(pu, rows_at(rows, slice(2900)), 50, "mlp(depth=3, width=8)", loss="logistic")
+    backbone, last = learner.backbone, rows_at(rows, slice(2900, None))
+    objective, before, forward = learner.objective(last), backbone.alpha, backbone.forward(last.X)
+    backbone.step(forward, objective, 100, 1e-12)
+    expected = before * 0.99 ** objective.value(forward.heads)
     np.testing.assert_allclose(backbone.alpha, expected / expected.sum(), rtol=1e-7)
     assert not np.allclose(backbone.alpha, before, rtol=1e-6)
 
@@ -145,7 +145,7 @@ def test_epochs_and_lbfgs_both_reach_scikit_learns_optimum(optimizer):
     best = optimize.minimize(BatchProblem(learner, rows), flat_parameters(learner), jac=True)
     np.testing.assert_allclose(best.x, expected, atol=1e-3)
     for _ in range(1000):
-        learner.learn(rows, are_new=False)
+        learner.step(rows)
     np.testing.assert_allclose(flat_parameters(learner), expected, atol=0.05)
 
 
@@ -172,7 +172,7 @@ def test_sgd_takes_the_papers_steps():
 def test_sparse_rows_give_the_dense_result(base, method, settings, tolerance):
     both = thinned(draw(0, 300))
     learners = [train(method, rows, 3, base, loss="logistic", **settings) for rows in both]
-    dense, narrow = (one.decision_function(r.X) for one, r in zip(learners, both, strict=True))
+    dense, narrow = (one.scores(r.X) for one, r in zip(learners, both, strict=True))
     assert dense.std() > 3 * tolerance
     np.testing.assert_allclose(narrow, dense, atol=tolerance)
 
@@ -180,9 +180,11 @@ def test_sparse_rows_give_the_dense_result(base, method, settings, tolerance):
 def test_the_average_is_the_weighted_mean_of_past_weights():
     rng = np.random.default_rng(0)
     weights, expected = Weights(np.zeros(6), "adagrad", damping=0.1), np.zeros(6)
+    weights.average(0)
     for _ in range(200):
         at, kept = rng.permutation(6)[:2], rng.uniform(0.3, 1)
-        weights.step(Gradient(rng.normal(size=2), at), 1, 0.5, kept)
+        weights.step(Gradient(rng.normal(size=2), at), 1, 0.5)
+        weights.average(kept)
         expected = kept * expected + (1 - kept) * weights.read()
     np.testing.assert_allclose(weights.read(averaged=True), expected)
 

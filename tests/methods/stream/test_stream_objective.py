@@ -62,7 +62,9 @@ def test_risk_gradients(name, overfitted):
     positive = flagged / (0.05 if overfitted else 0.5)
     for risk in (UnbiasedRisk, NonNegativeRisk):
         assert_slopes_match_differences(risk(LOSSES[name], positive), scores)
-    stepped = RunningNegativeRisk().risk(LOSSES[name], positive, scores)
+    running = RunningNegativeRisk()
+    running.add(LOSSES[name], 1 - positive, scores, len(scores))
+    stepped = running.risk(LOSSES[name], positive)
     assert isinstance(stepped, UnbiasedRisk) != overfitted
     assert_slopes_match_differences(stepped, scores)
 
@@ -89,8 +91,9 @@ def test_upu_and_the_fairness_loss_are_unbiased_at_any_round_size(size, name):
     rate, rows = 0.3, np.argsort(-label, kind="stable")[np.r_[: (size + 1) // 2, -(size // 2) : 0]]
     labeled = fairness_at(scores, group, label == 1, 1.0)
     from_flags = fairness_at(scores, group, label == 1, 1.0)
-    from_flags.histogram.counts[:, 0] += (1 - rate) * from_flags.histogram.counts[:, 1]
-    from_flags.histogram.counts[:, 1] *= rate
+    by_label = from_flags.histogram.by_flag()
+    expected_flags = np.einsum("fy,gyb->gfb", [[1, 1 - rate], [0, rate]], by_label)
+    from_flags.histogram.by_flag = lambda: expected_flags
     from_flags.refresh(np.full(2, rate))
     scores, group, label = scores[rows], group[rows], label[rows]
 
@@ -169,7 +172,7 @@ def test_the_penalty_is_how_far_smoothed_rates_have_fallen_from_their_best():
     scores, group, label = population(6, n=4000)
     fairness = fairness_at(scores, group, label == 1, 1.0, penalty=1.0)
     assert fairness.terms(label == 1, group)[1].value(scores) == 0
-    fairness.histogram.counts[:] = 0
+    fairness.histogram.forget()
     fairness.histogram.add(scores - 1, label == 1, group)
     fairness.refresh(np.ones(2))
     fall = 1 / (1 + np.exp(-scores)) - 1 / (1 + np.exp(1 - scores))

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from scarcefair.methods.goal import Goal
 from scarcefair.methods.stream.histogram import N_BINS, Histogram, position_of, score_at
-from scarcefair.methods.stream.thresholds import Curves, Goal
+from scarcefair.methods.stream.snapshot import Snapshot
 from scarcefair.metrics import Metrics, confusion_counts
 
 N = 400_000
@@ -18,7 +19,7 @@ def sample():
     scores = logits / 3 + 0.3 * group
     histogram = Histogram(2, share=1, memory=N)
     histogram.add(scores, (label == 1) & (rng.random(N) < 0.5), group)
-    return scores, group, label, Curves(histogram.counts, np.full(2, 0.5))
+    return scores, group, label, Snapshot(10 * N, N, histogram.by_flag(), label.mean())
 
 
 def every_pair_of_thresholds(scores, group, label):
@@ -35,19 +36,31 @@ def every_pair_of_thresholds(scores, group, label):
 @pytest.mark.parametrize("tolerance", [0.01, 0.1, 2])
 @pytest.mark.parametrize("criterion", ["equal_opportunity", "demographic_parity", "equalized_odds"])
 def test_thresholds_from_flags_match_brute_force_on_labels(sample, criterion, tolerance, metric):
-    scores, group, label, curves = sample
+    scores, group, label, snapshot = sample
     tolerance += 0.07 * (criterion == "equalized_odds")  # none tighter can be met here
-    choice = curves.choose(Goal(criterion, tolerance, metric))
-    reached = Metrics(confusion_counts(label, scores > choice.thresholds[group], group, 2))
+    thresholds = snapshot.thresholds(Goal(criterion, tolerance, metric))
+    reached = Metrics(confusion_counts(label, scores > thresholds[group], group, 2))
     pairs = every_pair_of_thresholds(scores, group, label)
     best = np.nanmax(getattr(pairs, metric)[pairs.gap(criterion) <= tolerance])
     assert reached.gap(criterion) <= tolerance + 0.01
     assert getattr(reached, metric) >= best - 0.005
-    assert getattr(choice.estimated, metric) == pytest.approx(getattr(reached, metric), abs=0.005)
+    estimated = snapshot.audit(thresholds, (0, 1))
+    assert getattr(estimated, metric) == pytest.approx(getattr(reached, metric), abs=0.005)
 
 
 def test_equalized_odds_is_not_met_by_predicting_alike_for_all(sample):
-    assert sample[-1].choose(Goal("equalized_odds", 0, "accuracy")).estimated.accuracy > 0.75
+    scores, group, label, snapshot = sample
+    thresholds = snapshot.thresholds(Goal("equalized_odds", 0, "accuracy"))
+    assert np.mean((scores > thresholds[group]) == label) > 0.75
+
+
+@pytest.mark.parametrize("metric", ["kappa", "f1", "accuracy"])
+def test_the_shared_threshold_matches_brute_force_on_labels(sample, metric):
+    scores, group, label, snapshot = sample
+    cut = snapshot.curves.shared_threshold(Goal(metric=metric))
+    reached = Metrics(confusion_counts(label, scores > cut, group, 2))
+    best = np.nanmax(np.diag(getattr(every_pair_of_thresholds(scores, group, label), metric)))
+    assert getattr(reached, metric) >= best - 0.002
 
 
 def test_any_score_has_a_bin_and_zero_counts_as_negative():
@@ -61,4 +74,4 @@ def test_old_rows_fade_at_the_same_pace_in_rounds_of_any_size():
         histogram = Histogram(1, share=1, memory=200)
         for _ in range(2000 // size):
             histogram.add(np.zeros(size), np.zeros(size, dtype=bool), np.zeros(size, dtype=int))
-        assert histogram.counts.sum() == pytest.approx(200, rel=0.06)
+        assert histogram.by_flag().sum() == pytest.approx(200, rel=0.06)

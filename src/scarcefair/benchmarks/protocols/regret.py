@@ -5,7 +5,6 @@ so that their number and their size vary alone, and the batch model minimises th
 """
 
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,18 +18,20 @@ from scarcefair.benchmarks.protocols.regret_comparator import (
     objective_value,
 )
 from scarcefair.benchmarks.protocols.stream_rows import (
-    copy_of,
+    TEST_SHARE,
     decisions_of,
+    encoded,
     flagged_stream,
     prior_of,
-    stream_and_test,
 )
-from scarcefair.benchmarks.protocols.stream_selection import Schedule, Trainer
+from scarcefair.benchmarks.protocols.stream_selection import Trainer
+from scarcefair.benchmarks.splits import split_rows
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import LabeledRows, Learner, Method, Round, Stream
 from scarcefair.methods.stream.backbones import backbone_defaults
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.rates import estimated_counts
+from scarcefair.methods.stream.schedule import Schedule, rows_at
 from scarcefair.metrics import Metrics, confusion_counts
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings
@@ -64,7 +65,7 @@ class RegretExperiment(Experiment[RegretConditions]):
         for name, value in {**settings, **self.base.settings}.items():
             if isinstance(value, list):
                 raise InputError(f"Regret is measured at fixed settings: give {name} one value.")
-        rows, _ = self._rows
+        rows, test = self._rows
         draws = self.rng("flags").random(len(rows.label))
         stream = flagged_stream(rows, draws, 1 - conditions.hidden, oracle=method.traits.oracle)
         key = method.function, repr(settings), conditions.hidden
@@ -81,7 +82,7 @@ class RegretExperiment(Experiment[RegretConditions]):
             figures.append(self._measure(learner, method, batch, stream))
             for _ in range(n_rounds):
                 index = rng.integers(len(rows.label), size=conditions.round_size)
-                learner.learn(copy_of(stream, index))
+                _learn_in_one_step(learner, rows_at(stream, index))
         best = self._measure(batch.learner, method, batch, stream)
         excess = {name: np.array([at[name] for at in figures]) - best[name] for name in best}
         curves = regret_curves(checked, excess)
@@ -89,7 +90,7 @@ class RegretExperiment(Experiment[RegretConditions]):
         details = {name: curve[-1] for name, curve in curves.items()} | batch.details
         if batch.objective is not None:
             details["least_excess"] = excess["regret"].min()
-        n_flagged = int(stream.flagged.sum())
+        n_flagged, blind = int(stream.flagged.sum()), method.traits.blind
         return Outcome(
             reason=NO_OBJECTIVE if batch.objective is None else "",
             n_labeled=n_flagged,
@@ -97,6 +98,9 @@ class RegretExperiment(Experiment[RegretConditions]):
             counts=self._test_counts(learner, method).tolist(),
             chosen=dict(pinned),
             details=details,
+            metrics=self.measure(
+                test, decisions_of(learner, test, blind=blind), learner, blind=blind
+            ),
             curves={"round": checked.tolist()}
             | {name: [float(f"{x:.5g}") for x in curve] for name, curve in curves.items()},
         )
@@ -106,13 +110,9 @@ class RegretExperiment(Experiment[RegretConditions]):
         return {}
 
     @cached_property
-    def _rows(self) -> tuple[LabeledRows, LabeledRows]:
-        rows, test = stream_and_test(self.dataset, self.seed)
-        if isinstance(rows.X, np.ndarray):
-            return rows, test
-        # Columns that the stream never uses learn nothing, and would slow the batch optimiser.
-        used = np.flatnonzero(np.bincount(rows.X.indices))
-        return replace(rows, X=rows.X[:, used]), replace(test, X=test.X[:, used])
+    def _rows(self) -> list[LabeledRows]:
+        split = split_rows(self.dataset, self.seed, TEST_SHARE)
+        return encoded(self.dataset, split.train, split.test, rounds=1)
 
     def _new_learner(self, method: Method, settings: Settings) -> Learner:
         rows, _ = self._rows
@@ -122,9 +122,9 @@ class RegretExperiment(Experiment[RegretConditions]):
 
     def _train_offline(self, method: Method, settings: Settings, stream: Round) -> Learner:
         shuffles = int(self.rng("epochs").integers(2**32))
-        schedule = Schedule(np.arange(len(stream.group)), BATCH_ROUNDS, BATCH_EPOCHS, shuffles)
+        schedule = Schedule(len(stream.group), BATCH_ROUNDS, BATCH_EPOCHS, shuffles)
         trainer = Trainer(stream, schedule, method.traits.blind)
-        return trainer.train(self._new_learner(method, settings), BATCH_EPOCHS)
+        return trainer.train(self._new_learner(method, settings))
 
     def _pinned_sign(self, method: Method, settings: Settings, stream: Round) -> Settings:
         """Fix the fairness loss's branch at the sign of the unconstrained model's gap.
@@ -154,6 +154,15 @@ class RegretExperiment(Experiment[RegretConditions]):
         _, test = self._rows
         decisions = decisions_of(learner, test, blind=method.traits.blind)
         return confusion_counts(test.label, decisions, test.group, self.dataset.n_groups)
+
+
+def _learn_in_one_step(learner: Learner, rows: Round) -> None:
+    """The theorem is about one step a round, where a built-in would cut early rounds into more."""
+    if isinstance(learner, PULearner):
+        learner.admit(rows.flagged, rows.group)
+        learner.step(rows)
+    else:
+        learner.learn(rows)
 
 
 def checked_rounds(n_rounds: int) -> Ints:

@@ -1,5 +1,6 @@
 """The batch model that regret is measured against, and the objective that it minimises."""
 
+import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +9,10 @@ from scipy.optimize import minimize
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import Learner, Round
-from scarcefair.methods.stream.batch import BatchProblem, flat_parameters
-from scarcefair.methods.stream.learner import Objective, PULearner
+from scarcefair.methods.stream.histogram import Histogram
+from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.rates import count_flags, flag_rates
+from scarcefair.methods.stream.risks import LOSSES, NonNegativeRisk, Term
 
 MAX_ITERATIONS = 400
 
@@ -19,8 +22,70 @@ class Comparator:
     """f_off. Without an objective it is just the learner after some epochs."""
 
     learner: Learner
-    objective: Objective | None = None
+    objective: Term | None = None
     details: dict[str, float] = field(default_factory=dict)
+
+
+class BatchProblem:
+    """A learner's objective on a whole set of rows, L2 included, for `scipy.optimize.minimize`.
+
+    Intercepts are not penalised. An MLP's objective is the alpha-weighted sum of its heads', with
+    the alphas held as the learner has them.
+    """
+
+    def __init__(self, learner: PULearner, rows: Round) -> None:
+        self.learner = copy.deepcopy(learner)
+        """A copy of the learner, which holds the parameters that were evaluated last."""
+        self.objective = fixed_objective(self.learner, rows)
+        self._X = rows.X
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats]:
+        """Return the objective's value and gradient."""
+        backbone, gradient = self.learner.backbone, np.zeros(len(parameters))
+        value = 0.0
+        for weights, part, slope in zip(
+            backbone.weights, self._parts(parameters), self._parts(gradient), strict=True
+        ):
+            weights.write(part)
+            value += weights.l2 / 2 * np.vdot(part, part)
+            slope += weights.l2 * part
+        forward = backbone.forward(self._X)
+        gradients = backbone.backward(forward, self.objective)
+        for slope, (summed, at) in zip(self._parts(gradient), gradients, strict=True):
+            slope[at] += summed / self._X.shape[0]
+        return float(value + backbone.alpha @ self.objective.value(forward.heads)), gradient
+
+    def _parts(self, flat: Floats) -> list[Floats]:
+        shapes = [weights.shape for weights in self.learner.backbone.weights]
+        parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+def flat_parameters(learner: PULearner) -> Floats:
+    """Return a copy of the weights. A linear learner's are its coefficients, then its intercept."""
+    return np.concatenate([w.read().ravel() for w in learner.backbone.weights], dtype=np.float64)
+
+
+def fixed_objective(learner: PULearner, rows: Round) -> Term:
+    """Set the learner's running statistics to those of these rows, and return its objective.
+
+    The fairness terms keep the branches that apply at its present scores.
+    """
+    recipe, n_groups = learner.recipe, len(learner.flag_rate)
+    if (prior := learner.flags.prior) is not None:
+        learner.flag_rate = flag_rates(count_flags(rows.flagged, rows.group, n_groups), prior)
+    if learner.fairness is not None:
+        flagged, flag_rate = learner.evidence(rows, of_labels=recipe.labels_for_fairness)
+        learner.fairness.histogram = Histogram(n_groups, share=1, memory=len(flagged))
+        learner.fairness.histogram.add(learner.scores(rows.X), flagged, rows.group)
+        learner.fairness.refresh(flag_rate)
+    objective = learner.objective(rows)
+    if recipe.risk == "nnpu":
+        # All the rows are enough to tell the sign of R-, with no running mean.
+        objective.terms[0] = NonNegativeRisk(
+            LOSSES[recipe.loss], rows.flagged / learner.flag_rate[rows.group]
+        )
+    return objective
 
 
 def has_optimum(learner: Learner) -> bool:
@@ -56,8 +121,8 @@ def comparator_from(trained: Learner, stream: Round) -> Comparator:
     return Comparator(problem.learner, problem.objective, details)
 
 
-def objective_value(learner: PULearner, objective: Objective, stream: Round) -> float:
+def objective_value(learner: PULearner, objective: Term, stream: Round) -> float:
     """Return the objective, L2 included, on the very rows that the comparator was fitted to."""
     parts: list[tuple[float, Floats]] = [(w.l2, w.read()) for w in learner.backbone.weights]
     l2_term = sum(l2 / 2 * float(np.vdot(values, values)) for l2, values in parts)
-    return float(objective.value(learner.decision_function(stream.X))) + l2_term
+    return float(objective.value(learner.scores(stream.X))) + l2_term

@@ -3,29 +3,32 @@
 from collections.abc import Hashable
 from functools import cached_property, partial
 from itertools import product
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.benchmarks.protocols.experiment import Conditions, Experiment, chosen_of, details_of
 from scarcefair.benchmarks.protocols.stream_rows import (
+    TEST_SHARE,
     decisions_of,
+    encoded,
     flagged_stream,
     prior_of,
-    stream_and_test,
 )
 from scarcefair.benchmarks.protocols.stream_selection import (
-    Schedule,
     Trainer,
     judge_by_flags,
     judge_by_labels,
 )
+from scarcefair.benchmarks.splits import Split, split_rows
 from scarcefair.methods.contract import LabeledRows, Learner, Method, Stream
 from scarcefair.methods.selection import Selection
 from scarcefair.methods.stream.backbones import backbone_defaults
-from scarcefair.metrics import confusion_counts
+from scarcefair.methods.stream.schedule import Schedule
+from scarcefair.metrics import Metrics, confusion_counts
+from scarcefair.metrics.criteria import RATES_OF
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
 
@@ -33,6 +36,10 @@ from scarcefair.spec import Settings, Spec, grid_points
 class StreamConditions(Conditions):
     hidden: float = Field(0.5, ge=0, lt=1)
     """The share of the positives that bear no flag."""
+    most_flags: PositiveInt | Literal["any"] = "any"
+    """Where the stream would have more flags than this, more are hidden, evenly."""
+    delay: NonNegativeInt = 0
+    """Flags come so many rounds after their rows. Those of the last rounds never do."""
     rounds: PositiveInt = 200
     """In each epoch. A stream with fewer rows has one round for each."""
     epochs: PositiveInt = 1
@@ -49,6 +56,12 @@ class StreamConditions(Conditions):
     """The best F1, or the least EOd among the candidates near it."""
     select_on: Literal["flags", "labels"] = "flags"
 
+    @model_validator(mode="after")
+    def _late_flags_are_online(self) -> Self:
+        if self.delay and (self.epochs > 1 or self.delay >= self.rounds):
+            raise ValueError("a delay needs epochs = 1, and more rounds than it lasts")
+        return self
+
     def shared(self) -> Hashable:
         # Online runs are too short for a task each, and offline runs too long to pile up.
         return None if self.epochs == 1 else self
@@ -64,11 +77,15 @@ class StreamExperiment(Experiment[StreamConditions]):
     base_defaults = staticmethod(backbone_defaults)
 
     def run(self, method: Method, settings: Settings, conditions: StreamConditions) -> Outcome:
-        rows, test = self._rows
-        n_groups, blind = self.dataset.n_groups, method.traits.blind
         order, prior = self._order(conditions), self._prior(conditions)
-        draws = self.rng("flags").random(len(order))
-        chance = self._flag_chance(conditions)
+        rows, test = self._encoded(conditions)
+        n_groups, blind = self.dataset.n_groups, method.traits.blind
+        shuffles = int(self.rng("epochs").integers(2**32))
+        schedule = Schedule(len(order), conditions.rounds, conditions.epochs, shuffles)
+        draws = self.rng("flags").random(len(order))[order]
+        chance = self._flag_chance(conditions)[order]
+        for index in schedule.first_epoch[::-1][: conditions.delay]:
+            chance[index] = 0
         stream = flagged_stream(rows, draws, chance, oracle=method.traits.oracle)
 
         def new_learner(own: Settings, backbone: Settings) -> Learner:
@@ -82,32 +99,45 @@ class StreamExperiment(Experiment[StreamConditions]):
             if conditions.oracle
             else judge_by_flags(stream, n_groups, prior)
         )
-        shuffles = int(self.rng("epochs").integers(2**32))
-        schedule = Schedule(order, conditions.rounds, conditions.epochs, shuffles)
-        choice = Trainer(stream, schedule, blind).choose(
+        learner, number, epochs = Trainer(stream, schedule, blind, conditions.delay).choose(
             [partial(new_learner, *point) for point in points], judge, conditions.selection
         )
 
-        own, backbone = points[choice.candidate]
+        own, backbone = points[number]
         chosen = chosen_of("base", self.base.settings, backbone)
         chosen |= chosen_of("method", settings, own)
-        decisions = decisions_of(choice.learner, test, blind=blind)
-        n_flagged = int(stream.flagged.sum())
+        decisions = decisions_of(learner, test, blind=blind)
+        counts = confusion_counts(test.label, decisions, test.group, n_groups)
+        n_flagged, details = int(stream.flagged.sum()), details_of(learner)
         return Outcome(
             n_labeled=n_flagged,
             n_unlabeled=len(order) - n_flagged,
-            counts=confusion_counts(test.label, decisions, test.group, n_groups).tolist(),
-            chosen=chosen | ({"epochs": choice.epochs} if conditions.epochs > 1 else {}),
-            details=details_of(choice.learner),
+            counts=counts.tolist(),
+            chosen=chosen | ({"epochs": epochs} if conditions.epochs > 1 else {}),
+            details=details | _coverage(details, Metrics(counts), rows.label.mean()),
+            metrics=self.measure(test, decisions, learner, blind=blind),
         )
 
     @cached_property
-    def _rows(self) -> tuple[LabeledRows, LabeledRows]:
-        return stream_and_test(self.dataset, self.seed)
+    def _split(self) -> Split:
+        return split_rows(self.dataset, self.seed, TEST_SHARE)
+
+    @cached_property
+    def _encodings(self) -> dict[Hashable, list[LabeledRows]]:
+        return {}
+
+    def _encoded(self, conditions: StreamConditions) -> list[LabeledRows]:
+        """Online the encoder learns by rounds, as in `partial_fit`, and offline as in `fit`."""
+        rounds = conditions.rounds if conditions.epochs == 1 else 1
+        key = rounds, conditions.shift == "group_arrives"
+        if key not in self._encodings:
+            stream = self._split.train[self._order(conditions)]
+            self._encodings[key] = encoded(self.dataset, stream, self._split.test, rounds)
+        return self._encodings[key]
 
     @cached_property
     def _in_smallest_group(self) -> Bools:
-        group = self._rows[0].group
+        group = self.dataset.group[self._split.train]
         codes, sizes = np.unique(group, return_counts=True)
         return np.asarray(group == codes[sizes.argmin()])
 
@@ -123,14 +153,28 @@ class StreamExperiment(Experiment[StreamConditions]):
         ratio = np.where(self._in_smallest_group, conditions.flag_ratio, 1.0)
         if conditions.shift == "flags_halve":
             ratio[len(ratio) // 2 :] /= 2
-        return (1 - conditions.hidden) * ratio
+        chance = (1 - conditions.hidden) * ratio
+        if conditions.most_flags != "any":
+            expected = float(chance @ self.dataset.label[self._split.train])
+            chance *= conditions.most_flags / max(expected, conditions.most_flags)
+        return chance
 
     def _prior(self, conditions: StreamConditions) -> float | tuple[float, ...] | None:
         """Return the one fact about the hidden labels that the setting grants a learner."""
         if conditions.prior_source == "estimated":
             return None
-        rows, scale = self._rows[0], conditions.prior_scale
+        label, group = self.dataset.label[self._split.train], self.dataset.group[self._split.train]
         if conditions.prior_source == "overall":
-            return prior_of(rows.label, scale)
+            return prior_of(label, conditions.prior_scale)
         groups = range(self.dataset.n_groups)
-        return tuple(prior_of(rows.label[rows.group == group], scale) for group in groups)
+        return tuple(prior_of(label[group == code], conditions.prior_scale) for code in groups)
+
+
+def _coverage(details: dict[str, float], test: Metrics, prior: float) -> dict[str, float]:
+    """Say, as 1 or 0, whether each interval among a learner's details holds the true value."""
+    truth = {"prior": prior, **{gap: getattr(test, gap) for gap in RATES_OF}}
+    return {
+        f"{name}_covered": float(details[f"{name}_low"] <= value <= details[f"{name}_high"])
+        for name, value in truth.items()
+        if {f"{name}_low", f"{name}_high"} <= details.keys() and not np.isnan(value)
+    }

@@ -1,31 +1,41 @@
 """Turning a labeled dataset into a stream of flags, and handing its rows to a learner."""
 
-from scarcefair.arrays import Floats, Ints
+import numpy as np
+from scipy import sparse
+
+from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.benchmarks.protocols.experiment import checked_decisions
-from scarcefair.benchmarks.splits import split_rows
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import UnusableDataError
 from scarcefair.methods.contract import LabeledRows, Learner, Round, Rows
-from scarcefair.methods.encoding import TableEncoder
+from scarcefair.methods.stream.encoder import StreamEncoder
+from scarcefair.methods.stream.matrices import stacked, without_empty_columns
+from scarcefair.methods.stream.schedule import in_rounds
 
 TEST_SHARE = 0.2
 
 
-def stream_and_test(dataset: Dataset, seed: int) -> tuple[LabeledRows, LabeledRows]:
-    """Return the stream's rows, shuffled, and the test rows. Rows without a label are left out."""
-    split = split_rows(dataset, seed, TEST_SHARE)
-    parts = split.train, split.test
-    if dataset.is_text:
-        matrices = [dataset.features[rows] for rows in parts]
-    else:
-        tables = [dataset.features.iloc[rows] for rows in parts]
-        encoder = TableEncoder().fit(tables[0])
-        matrices = [encoder.transform(table) for table in tables]
-    stream, test = (
-        LabeledRows(X, dataset.group[rows], dataset.label[rows])
-        for X, rows in zip(matrices, parts, strict=True)
-    )
-    return stream, test
+def encoded(dataset: Dataset, stream: Ints, test: Ints, rounds: int) -> list[LabeledRows]:
+    """Encode the stream's rows and the test rows, as the estimator does in so many rounds."""
+
+    def features(rows: Ints) -> Matrix:
+        return dataset.features[rows] if dataset.is_text else dataset.features.iloc[rows]
+
+    parts = in_rounds(np.arange(len(stream)), rounds)
+    encoder = StreamEncoder(features(stream[parts[0]]))
+    parsed = encoder.parse(features(stream))
+    X = stacked([encoder.learn(parsed.at(slice(part[0], part[-1] + 1))) for part in parts])
+    X_test = encoder.encode(encoder.parse(features(test)))
+    if sparse.issparse(X):
+        # A column that the stream never uses learns nothing, and most are never used.
+        columns, X = without_empty_columns(X)
+        X_test = X_test[:, columns]
+        if not dataset.is_text:
+            X, X_test = X.toarray(), X_test.toarray()
+    return [
+        LabeledRows(matrix, dataset.group[rows], dataset.label[rows])
+        for matrix, rows in [(X, stream), (X_test, test)]
+    ]
 
 
 def flagged_stream(
@@ -39,12 +49,6 @@ def flagged_stream(
     if not flagged.any():
         raise UnusableDataError("No row of the stream is flagged. Hide fewer of the positives.")
     return Round(rows.X, rows.group, flagged, rows.label if oracle else None)
-
-
-def copy_of(stream: Round, index: Ints) -> Round:
-    """Copy some rows, so that whatever a learner does to them reaches no other run."""
-    label = None if stream.label is None else stream.label[index]
-    return Round(stream.X[index], stream.group[index], stream.flagged[index], label)
 
 
 def decisions_of(learner: Learner, rows: Rows, *, blind: bool) -> Floats:

@@ -5,23 +5,20 @@ Nothing here is handed a test row, nor a hidden label unless the run is an oracl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from scarcefair.arrays import Floats, Ints
-from scarcefair.benchmarks.protocols.stream_rows import copy_of, decisions_of
+from scarcefair.benchmarks.protocols.stream_rows import decisions_of
 from scarcefair.errors import ScarcefairError
 from scarcefair.methods.contract import LabeledRows, Learner, Round
 from scarcefair.methods.selection import Selection, select
 from scarcefair.methods.stream.rates import Prior, estimated_counts
+from scarcefair.methods.stream.schedule import Schedule, rows_at
 from scarcefair.metrics import Metrics, confusion_counts
 
 KEPT_SHARE = 0.98
 """Of the best F1. The 90% that is usual for accuracy would give away several points of it."""
-
-HELD_OUT_SHARE = 0.2
 
 Judge = Callable[[Ints, Floats], tuple[float, float]]
 """Maps the decisions on some rows of the stream to their quality and their gap."""
@@ -55,95 +52,84 @@ def judge_by_labels(rows: LabeledRows, n_groups: int) -> Judge:
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """The order in which a stream's rows are served: as given at first, and then reshuffled."""
-
-    order: Ints
-    rounds: int
-    epochs: int
-    seed: int
-
-    def __iter__(self) -> Iterator[list[Ints]]:
-        """Yield each epoch's rounds."""
-        order, rng = self.order, np.random.default_rng(self.seed)
-        for _ in range(self.epochs):
-            yield np.array_split(order, min(self.rounds, len(order)))
-            order = rng.permutation(order)
-
-
-@dataclass(frozen=True)
-class Choice:
-    learner: Learner
-    candidate: int
-    epochs: int
-
-
-@dataclass(frozen=True)
 class Trainer:
+    """Feeds a stream to learners. They get copies, so what they do to them reaches no other run."""
+
     stream: Round
     schedule: Schedule
     blind: bool
+    delay: int = 0
+    """Flags come so many rounds after their rows."""
 
-    def train(self, learner: Learner, epochs: int) -> Learner:
-        for rounds in islice(self.schedule, epochs):
-            self._serve(learner, rounds)
+    def train(self, learner: Learner, epochs: int | None = None) -> Learner:
+        for _ in self._serve(learner, epochs):
+            pass
         return learner
 
     def choose(
         self, candidates: Sequence[Callable[[], Learner]], judge: Judge, rule: Selection
-    ) -> Choice:
-        """Return the best candidate at its best epoch, passing over those that diverge."""
-        order, epochs = self.schedule.order, self.schedule.epochs
-        if epochs == 1 and len(candidates) == 1:
-            return Choice(self.train(candidates[0](), 1), 0, 1)
-        trainer = self
-        trial: Callable[[Learner], Iterator[tuple[Ints, Floats]]] = self._predict_then_learn
-        if epochs > 1:
-            # After one epoch only rows that were held out are still new to the learner.
-            kept, held = np.split(order, [round((1 - HELD_OUT_SHARE) * len(order))])
-            trainer = replace(self, schedule=replace(self.schedule, order=kept))
-            trial = partial(trainer._score_each_epoch, held)
+    ) -> tuple[Learner, int, int]:
+        """Return the best learner, its place among the candidates and its best number of epochs.
 
-        choices, figures, failure = [], [], None
+        Candidates that diverge are passed over.
+        """
+        epochs = self.schedule.epochs
+        if epochs == 1 and len(candidates) == 1:
+            return self.train(candidates[0]()), 0, 1
+        trial = self._predict_then_learn if epochs == 1 else self._predict_after_each_epoch
+        trained, figures, failure = [], [], None
         for number, new_learner in enumerate(candidates):
             learner = new_learner()
             try:
-                measured = [judge(*answers) for answers in trial(learner)]
+                figures += [judge(*answers) for answers in trial(learner)]
             except FloatingPointError as error:
                 failure = error
                 continue
-            choices += [Choice(learner, number, epoch + 1) for epoch in range(epochs)]
-            figures += measured
-        if not choices:
+            trained += [(learner, number, epoch + 1) for epoch in range(epochs)]
+        if not trained:
             raise ScarcefairError(f"Every candidate diverged. The last: {failure}")
         quality, gap = np.transpose(figures)
-        best = choices[select(quality, gap, rule, KEPT_SHARE)]
-        if best.epochs == epochs:
-            return best
-        # Replaying gives back the very model that was judged, and asks no learner to be copyable.
-        return replace(best, learner=trainer.train(candidates[best.candidate](), best.epochs))
+        learner, number, best_epochs = trained[select(quality, gap, rule, KEPT_SHARE)]
+        if best_epochs < epochs:
+            # Replaying passes through the model that was judged, and needs no copy of a learner.
+            learner = self.train(candidates[number](), best_epochs)
+        return learner, number, best_epochs
 
     def _predict_then_learn(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
         """Score the later half of one pass, each round before it is learned.
 
         This withholds no row from the learner, yet tests it on half of a small group's few flags.
         """
-        [rounds] = self.schedule
-        half = len(rounds) // 2
-        self._serve(learner, rounds[:half])
-        decisions = []
-        for index in rounds[half:]:
-            rows = copy_of(self.stream, index)
-            decisions.append(decisions_of(learner, rows, blind=self.blind))
-            learner.learn(rows)
-        yield np.concatenate(rounds[half:]), np.concatenate(decisions)
+        half = len(self.schedule.first_epoch) // 2
+        decisions = [
+            self._decisions(learner, index)
+            for number, index in enumerate(self._serve(learner))
+            if number >= half
+        ]
+        yield np.concatenate(self.schedule.first_epoch[half:]), np.concatenate(decisions)
 
-    def _score_each_epoch(self, held: Ints, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
-        rows = copy_of(self.stream, held)
-        for rounds in self.schedule:
-            self._serve(learner, rounds)
-            yield held, decisions_of(learner, rows, blind=self.blind)
+    def _predict_after_each_epoch(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
+        """Score the rows that are held back, which alone are new to the learner."""
+        held, per_epoch = self.schedule.held_back, len(self.schedule.first_epoch)
+        ends = range(per_epoch, per_epoch * self.schedule.epochs + 1, per_epoch)
+        for number, _ in enumerate(self._serve(learner)):
+            if number in ends:
+                yield held, self._decisions(learner, held)
 
-    def _serve(self, learner: Learner, rounds: list[Ints]) -> None:
-        for index in rounds:
-            learner.learn(copy_of(self.stream, index))
+    def _serve(self, learner: Learner, epochs: int | None = None) -> Iterator[Ints]:
+        """Teach the learner each round in turn, yielding its rows' positions just before."""
+        sent: list[Ints] = []
+        for index, repeated in self.schedule.rounds_until(epochs):
+            yield index
+            rows = rows_at(self.stream, index, repeated=repeated)
+            if not self.delay:
+                learner.learn(rows)
+                continue
+            learner.learn(replace(rows, flagged=np.zeros_like(rows.flagged)))
+            sent.append(index[self.stream.flagged[index]])
+            if len(sent) > self.delay and len(late := sent.pop(0)):
+                # Without `add_flags`, a user could only send these rows again.
+                getattr(learner, "add_flags", learner.learn)(rows_at(self.stream, late))
+
+    def _decisions(self, learner: Learner, index: Ints) -> Floats:
+        return decisions_of(learner, rows_at(self.stream, index), blind=self.blind)

@@ -5,16 +5,13 @@ from typing import Any
 import numpy as np
 
 from scarcefair.methods.contract import Stream, stream_learner
-from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.recipe import LEARNING, Recipe
-from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
-from scarcefair.methods.stream.thresholds import Goal
+from scarcefair.methods.goal import Goal
+from scarcefair.methods.stream.recipe import UNDER_THRESHOLDS, Recipe
+from scarcefair.methods.stream.thresholded import ThresholdedLearner
 from scarcefair.metrics import Criterion
 
 
-@stream_learner(
-    settings=LEARNING | {"risk": DEFAULT_RISK, "step": DEFAULT_STEP, "memory": Recipe.memory}
-)
+@stream_learner(settings=UNDER_THRESHOLDS)
 def stream_threshold(
     stream: Stream,
     rng: np.random.Generator,
@@ -25,5 +22,4 @@ def stream_threshold(
     **settings: Any,
 ) -> ThresholdedLearner:
     """An unconstrained PU learner with a threshold for each group, chosen from flags alone."""
-    recipe = Recipe(**settings, split_rounds=True, average=True)
-    return ThresholdedLearner(PULearner(stream, rng, recipe), Goal(criterion, tolerance, metric))
+    return ThresholdedLearner(stream, rng, Recipe(**settings), Goal(criterion, tolerance, metric))

@@ -1,13 +1,13 @@
 """The models that score rows, and turn an objective's slopes into a step."""
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.errors import InputError, unknown_name
-from scarcefair.methods.stream.columns import Gradient, weight_gradient
+from scarcefair.methods.stream.matrices import Gradient, weight_gradient
 from scarcefair.methods.stream.risks import Term
 from scarcefair.methods.stream.weights import Weights
 from scarcefair.spec import Settings, Spec
@@ -18,8 +18,15 @@ _DAMPING = 0.3
 """Keeps a word that is seen once or twice from earning as large a weight as a common one."""
 _MLP_DAMPING = 0.01
 
-Observer = Callable[[Floats], Term]
-"""Is shown the scores given before learning, and returns the objective to step down."""
+
+class Forward(NamedTuple):
+    """What a backbone computed on some rows, as the backward pass needs it."""
+
+    scores: Floats
+    heads: Floats
+    """Each head's scores. A linear model has one head."""
+    activations: list[Matrix]
+    """The rows, and then each hidden layer's outputs."""
 
 
 def backbone_defaults(name: str) -> Settings:
@@ -30,10 +37,10 @@ def backbone_defaults(name: str) -> Settings:
 
 def build_backbone(
     spec: Spec, n_features: int, rng: np.random.Generator, optimizer: str, l2: float
-) -> "Linear | HedgeMLP":
+) -> "LinearModel | HedgeMLP":
     settings = spec.resolve(backbone_defaults(spec.name))
     if spec.name == "linear":
-        return Linear(n_features, optimizer, l2)
+        return LinearModel(n_features, optimizer, l2)
     if not all(isinstance(size, int | np.integer) and size >= 1 for size in settings.values()):
         raise InputError(f"An MLP's depth and width must be whole numbers from 1, not {spec}.")
     return HedgeMLP(n_features, optimizer, l2, rng, **settings)
@@ -55,7 +62,7 @@ class RowNorm:
         self.value = math.sqrt(self._sum / self._n_rows) or 1.0
 
 
-class Linear:
+class LinearModel:
     """f(x) = w . x + b, from zero. The intercept has no L2 penalty."""
 
     alpha = np.ones(1)
@@ -63,7 +70,7 @@ class Linear:
     def __init__(self, n_features: int, optimizer: str, l2: float) -> None:
         self._coef = Weights(np.zeros(n_features), optimizer, damping=_DAMPING, l2=l2)
         self._intercept = Weights(np.zeros(1), optimizer, damping=_DAMPING)
-        self._norm = RowNorm()
+        self.row_norm = RowNorm()
         self.weights = [self._coef, self._intercept]
 
     @property
@@ -77,22 +84,22 @@ class Linear:
     def scores(self, X: Matrix) -> Floats:
         return self._coef.applied_to(X, averaged=True) + self.intercept
 
-    def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
-        """Return the objective, the heads' scores, and a gradient for each of `weights`."""
+    def forward(self, X: Matrix) -> Forward:
         if isinstance(X, np.ndarray):
             X = X.astype(np.float64, copy=False)
         scores = self._coef.applied_to(X) + self._intercept.read(0)
-        objective = observe(scores)
-        slopes = objective.slopes(scores)
-        return objective, scores[None], [weight_gradient(X, slopes), Gradient(slopes.sum(), 0)]
+        return Forward(scores, scores[None], [X])
 
-    def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
-        _, scores, (of_coef, of_intercept) = self.backward(X, observe)
-        self._norm.add(X)
-        self._coef.pace = 1 / self._norm.value
-        self._coef.damping = _DAMPING * self._norm.value**2
-        self._coef.step(of_coef, scores.size, step, kept)
-        self._intercept.step(of_intercept, scores.size, step, kept)
+    def backward(self, forward: Forward, objective: Term) -> list[Gradient]:
+        """Return a gradient for each of `weights`."""
+        slopes = objective.slopes(forward.scores)
+        return [weight_gradient(forward.activations[0], slopes), Gradient(slopes.sum(), 0)]
+
+    def step(self, forward: Forward, objective: Term, n_rows: int, size: float) -> None:
+        self._coef.pace = 1 / self.row_norm.value
+        self._coef.damping = _DAMPING * self.row_norm.value**2
+        for weights, gradient in zip(self.weights, self.backward(forward, objective), strict=True):
+            weights.step(gradient, n_rows, size)
 
 
 class _Layer:
@@ -139,24 +146,32 @@ class HedgeMLP:
         hidden += [layer(width, width, he, 2 / width) for _ in range(depth - 1)]
         heads = [layer(width, 1, 1 / width, 1 / width**0.5) for _ in range(depth)]
         self._levels = list(zip(hidden, heads, strict=True))
-        self._norm = RowNorm()
+        self.row_norm = RowNorm()
         self.alpha = np.full(depth, 1 / depth)
         self.weights = [w for pair in self._levels for one in pair for w in (one.matrix, one.bias)]
 
     def scores(self, X: Matrix) -> Floats:
         # In blocks, so that the activations of a large X are never all held at once.
         blocks = (X[start : start + 4096] for start in range(0, X.shape[0] or 1, 4096))
-        return np.concatenate([self.alpha @ self._forward(x, averaged=True)[1] for x in blocks])
+        return np.concatenate([self.forward(x, averaged=True).scores for x in blocks])
 
-    def backward(self, X: Matrix, observe: Observer) -> tuple[Term, Floats, list[Gradient]]:
-        """Return the objective, the heads' scores, and a gradient for each of `weights`."""
-        activations, heads = self._forward(X, averaged=False)
-        objective = observe(self.alpha @ heads)
-        head_slopes = (self.alpha[:, None] * objective.slopes(heads)).astype(np.float32)[..., None]
+    def forward(self, X: Matrix, *, averaged: bool = False) -> Forward:
+        activations = [X.astype(np.float32, copy=False) * np.float32(1 / self.row_norm.value)]
+        heads = np.empty((len(self._levels), X.shape[0]))
+        for level, (layer, head) in enumerate(self._levels):
+            outputs = layer.forward(activations[-1], averaged)
+            activations.append(np.maximum(outputs, 0, out=outputs))
+            heads[level] = head.forward(outputs, averaged)[:, 0]
+        return Forward(self.alpha @ heads, heads, activations)
+
+    def backward(self, forward: Forward, objective: Term) -> list[Gradient]:
+        """Return a gradient for each of `weights`."""
+        weighted = self.alpha[:, None] * objective.slopes(forward.heads)
+        head_slopes = weighted.astype(np.float32)[..., None]
         gradients: list[Gradient] = []
         from_above = None
         for level, (layer, head) in reversed(list(enumerate(self._levels))):
-            inputs, outputs = activations[level : level + 2]
+            inputs, outputs = forward.activations[level : level + 2]
             slopes = head_slopes[level] * head.matrix.read().T
             if from_above is not None:
                 slopes += from_above
@@ -164,23 +179,13 @@ class HedgeMLP:
             from_above = slopes @ layer.matrix.read().T if level else None
             gradients[:0] = _layer_gradients(outputs, head_slopes[level])
             gradients[:0] = _layer_gradients(inputs, slopes)
-        return objective, heads, gradients
+        return gradients
 
-    def learn(self, X: Matrix, observe: Observer, step: float, kept: float) -> None:
-        self._norm.add(X)
-        objective, heads, gradients = self.backward(X, observe)
-        for weights, gradient in zip(self.weights, gradients, strict=True):
-            weights.step(gradient, X.shape[0], step, kept)
-        values = objective.value(heads)
-        alpha = self.alpha * 0.99 ** (values - values.min())
-        alpha = np.maximum(alpha / alpha.sum(), 0.2 / len(alpha))
-        self.alpha = alpha / alpha.sum()
-
-    def _forward(self, X: Matrix, *, averaged: bool) -> tuple[list[Matrix], Floats]:
-        activations = [X.astype(np.float32, copy=False) * np.float32(1 / self._norm.value)]
-        heads = np.empty((len(self._levels), X.shape[0]))
-        for level, (layer, head) in enumerate(self._levels):
-            outputs = layer.forward(activations[-1], averaged)
-            activations.append(np.maximum(outputs, 0, out=outputs))
-            heads[level] = head.forward(outputs, averaged)[:, 0]
-        return activations, heads
+    def step(self, forward: Forward, objective: Term, n_rows: int, size: float) -> None:
+        for weights, gradient in zip(self.weights, self.backward(forward, objective), strict=True):
+            weights.step(gradient, n_rows, size)
+        if n_rows:
+            values = objective.value(forward.heads)
+            alpha = self.alpha * 0.99 ** (values - values.min())
+            alpha = np.maximum(alpha / alpha.sum(), 0.2 / len(alpha))
+            self.alpha = alpha / alpha.sum()

@@ -1,7 +1,8 @@
 """The scikit-learn estimator for streams of flags."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from operator import attrgetter
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,25 +12,43 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from scarcefair.arrays import Floats, Ints
+from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError, unknown_name
-from scarcefair.inputs import check_aligned, encode_groups, match_groups, select_groups
+from scarcefair.inputs import GroupNames, check_aligned, encode_groups, match_groups, select_groups
+from scarcefair.inputs.columns import in_order
+from scarcefair.methods.builtin.fopu import fopu
+from scarcefair.methods.builtin.pu import pu
+from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.contract import Round, Stream
-from scarcefair.methods.stream.features import StreamEncoder
+from scarcefair.methods.goal import Goal, frontier
+from scarcefair.methods.stream.encoder import Parsed, StreamEncoder
 from scarcefair.methods.stream.flags import flag_classes, read_flags, refuse_doubtful_flag
-from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.learner import DivergedError, PULearner
 from scarcefair.methods.stream.rates import Prior, estimated_counts
-from scarcefair.methods.stream.recipe import LEARNING, Recipe
-from scarcefair.methods.stream.schedules import learn_offline
-from scarcefair.methods.stream.thresholded import DEFAULT_RISK, DEFAULT_STEP, ThresholdedLearner
-from scarcefair.methods.stream.thresholds import METRICS, Goal
+from scarcefair.methods.stream.schedule import Schedule
+from scarcefair.methods.stream.snapshot import Snapshot
+from scarcefair.methods.stream.thresholded import ThresholdedLearner
 from scarcefair.metrics import Criterion, Metrics
+from scarcefair.metrics.audit import Audit
 from scarcefair.metrics.criteria import gap_name
 from scarcefair.spec import Spec
 
-_FAIRNESS = ("thresholds", "loss", None)
-_OF_RECIPE = (*LEARNING, "memory")
-_OF_FAIRNESS_LOSS = ("criterion", "form", "strength", "penalty")
+_METHOD_OF = {"thresholds": stream_threshold, "loss": fopu, None: pu}
+_OF_THE_GOAL = ("criterion", "tolerance", "metric")
+_ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """All that fitting makes. It is assigned last, so a refused call leaves what was there."""
+
+    encoder: StreamEncoder
+    learner: PULearner
+    values: NDArray[Any]
+    """The two values of y, the flag last."""
+    groups: GroupNames
+    fixed: dict[str, Any]
+    """The settings that cannot change in mid-stream."""
 
 
 class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -151,11 +170,16 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Start afresh, and learn from these rows in shuffled order. y holds the flags."""
         if not (isinstance(self.epochs, int | np.integer) and self.epochs >= 1):
             raise InputError(f"epochs must be a whole number from 1, not {self.epochs!r}.")
-        self.__dict__.pop("_model", None)
         rng = self._rng()
-        model = self._start(X, y, sensitive_features, y, None, rng)
-        learn_offline(model.learner, self._admit(model, X, y, sensitive_features), self.epochs, rng)
-        self._model = model
+        fitted = self._start(X, y, sensitive_features, y, None, rng)
+        fitted, parsed, flagged, group = self._admit(fitted, X, y, sensitive_features)
+        order, encoded = rng.permutation(len(flagged)), fitted.encoder.learn(parsed)
+        n_rounds = max(min(len(order) // 16, 200), len(order) // _ROWS_AT_ONCE, 1)
+        schedule = Schedule(len(order), n_rounds, self.epochs, int(rng.integers(2**32)))
+        for index, repeated in schedule.rounds_until():
+            at = order[index]
+            fitted.learner.train(Round(encoded[at], group[at], flagged[at], repeated=repeated))
+        self._fitted = fitted
         return self
 
     def partial_fit(
@@ -172,59 +196,112 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The first call takes `classes`, the two values of y, where it may not show both and they
         are not 0 and 1. It takes `groups` to allow predictions for groups that have yet to come.
         """
-        model: ThresholdedLearner | None = vars(self).get("_model")
-        if model is None:
-            model = self._start(X, y, sensitive_features, classes, groups, self._rng())
-        elif self._fixed_values(self) != self._started_with:
-            raise InputError(
-                "Only prior and the thresholds' criterion, tolerance and metric can change in "
-                "mid-stream. Call fit, or clone the estimator, to start afresh."
-            )
-        model.learner.train(self._admit(model, X, y, sensitive_features))
-        self._model = model
+        if self.__sklearn_is_fitted__():
+            fitted = self._unchanged()
+        else:
+            fitted = self._start(X, y, sensitive_features, classes, groups, self._rng())
+        fitted, parsed, flagged, group = self._admit(fitted, X, y, sensitive_features)
+        fitted.learner.train(Round(fitted.encoder.learn(parsed), group, flagged))
+        self._fitted = fitted
+        return self
+
+    def add_flags(self, X: Any, *, sensitive_features: Any = None) -> Self:
+        """Flag rows that were sent earlier without a flag. Send each flag once, or no rows."""
+        fitted = self._unchanged()
+        if not (X.shape[0] if hasattr(X, "shape") else len(X)):
+            return self
+        encoded = fitted.encoder.encode(fitted.encoder.parse(X))
+        group = self._known_groups(X, sensitive_features)
+        if group is None and fitted.groups != (0,):
+            select_groups(X, None, None)
+        group = np.zeros(encoded.shape[0], dtype=np.intp) if group is None else group
+        fitted.learner.add_flags(Round(encoded, group, np.ones(len(group), dtype=bool)))
         return self
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """Return each row's score less its group's threshold: above 0 means positive."""
-        model, checked = self._fitted(), self._encoder.check(X)
-        scores = model.decision_function(self._encoder.encode(checked))
-        if not model.learner.recipe.average:
-            return scores
-        check_aligned(X=checked.X, sensitive_features=sensitive_features)
-        group = match_groups(select_groups(X, self.sensitive, sensitive_features), self.groups_)
-        return scores - model.thresholds(self._goal())[group]
+        """Return each row's distance from its group's threshold: above 0 means `classes_[1]`."""
+        margins = self._margins(X, sensitive_features)
+        return margins if self._flag_sorts_last() else -margins
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
-        is_positive = self.decision_function(X, sensitive_features=sensitive_features) > 0
-        return self.classes_[is_positive.astype(np.intp)]
+        is_positive = self._margins(X, sensitive_features) > 0
+        return self._state().values.take(is_positive)
+
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """Return the chances of each row's hidden label, in the order of `classes_`.
+
+        This is the risk to rank a review queue by. `predict` does not cut it at a half.
+        """
+        scores = self._scores(X)
+        group = self._known_groups(X, sensitive_features)
+        chance = self._latest().probabilities(scores, group)
+        return np.column_stack([1 - chance, chance][:: 1 if self._flag_sorts_last() else -1])
 
     def score(self, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
         """Estimate `metric` against the hidden labels, from the flags y and `prior_`."""
-        decisions = self.decision_function(X, sensitive_features=sensitive_features) > 0
+        decisions = self._margins(X, sensitive_features) > 0
         check_aligned(X=X, y=y)
-        flagged, everyone = read_flags(y, self.classes_), np.zeros(len(decisions), dtype=np.intp)
+        flagged = read_flags(y, self._state().values)
+        everyone = np.zeros(len(decisions), dtype=np.intp)
         counts = estimated_counts(flagged, decisions, everyone, 1, self.prior_)
-        return float(getattr(Metrics(counts), self._goal().checked().metric))
+        return float(self._goal().quality(Metrics(counts)))
 
-    def frontier(self, tolerances: Iterable[float] = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 2)) -> Any:
-        """Return a DataFrame of what each tolerance would give, as estimated from the flags."""
-        curves, gap, rows = self._thresholded().curves(), gap_name(self.criterion), []
-        for tolerance in tolerances:
-            estimated = curves.choose(Goal(self.criterion, tolerance, self.metric)).estimated
-            rows.append([tolerance, *attrgetter(*METRICS, gap)(estimated)])
-        return pd.DataFrame(rows, columns=["tolerance", *METRICS, gap])
+    def frontier(self, tolerances: Iterable[float] | None = None) -> pd.DataFrame:
+        """Tabulate what each tolerance would give, as `audit_` would estimate it."""
+        latest, groups = self._with_thresholds(), self.groups_
+
+        def audit_at(goal: Goal) -> Audit:
+            return latest.audit(latest.thresholds(goal), groups)
+
+        return frontier(audit_at, self._goal(), tolerances)
+
+    @property
+    def audit_(self) -> Audit:
+        return self._latest().audit(self._thresholds(self._latest()), self.groups_)
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        gap = gap_name(self.criterion)
+        return pd.DataFrame(
+            {"rows": one.n_rows, "flags": one.n_flags, **one.summary(self._thresholds(one), gap)}
+            for one in map(replace, self._state().learner.snapshots)
+            if one.n_flags
+        )
 
     @property
     def prior_(self) -> float:
-        return self._fitted().details["prior"]
+        told = self._latest().prior
+        return told if isinstance(told, float) else self.audit_.prior
+
+    @property
+    def flag_rates_(self) -> dict[Hashable, float]:
+        return dict(zip(self.groups_, self._latest().posterior.flag_rates.tolist(), strict=True))
 
     @property
     def thresholds_(self) -> dict[Hashable, float]:
-        thresholds = self._thresholded().thresholds(self._goal())
+        thresholds = self._thresholds(self._with_thresholds())
         return dict(zip(self.groups_, thresholds.tolist(), strict=True))
 
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._state().values[:: 1 if self._flag_sorts_last() else -1]
+
+    @property
+    def groups_(self) -> GroupNames:
+        return self._state().groups
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self._state().encoder.n_columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if (names := self._state().encoder.names) is None:
+            raise AttributeError("The first round had no column names.")
+        return names.to_numpy(dtype=object)
+
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+        return "_fitted" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -234,50 +311,66 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _start(
         self, X: Any, y: Any, sensitive_features: Any, classes: Any, groups: Any, rng: Any
-    ) -> ThresholdedLearner:
-        if self.fairness not in _FAIRNESS:
-            raise unknown_name("fairness", self.fairness, _FAIRNESS)
-        names = _OF_RECIPE + (_OF_FAIRNESS_LOSS if self.fairness == "loss" else ())
-        settings = {name: getattr(self, name) for name in names}
-        has_thresholds = self.fairness == "thresholds"
-        if self.risk is None:
-            settings["risk"] = DEFAULT_RISK if has_thresholds else Recipe.risk
-        if self.step is None:
-            settings["step"] = DEFAULT_STEP if settings["risk"] == DEFAULT_RISK else Recipe.step
-        recipe = Recipe(**settings, split_rounds=True, average=has_thresholds)
-        self._fixed_values = attrgetter(*names, "fairness", "backbone", "pos_label")
-        self._started_with = self._fixed_values(self)
-        self._encoder = StreamEncoder(X)
-        self.n_features_in_ = self._encoder.n_columns
-        self.__dict__.pop("feature_names_in_", None)
-        if self._encoder.names is not None:
-            self.feature_names_in_ = self._encoder.names.to_numpy(dtype=object)
-        self.classes_ = flag_classes(y, classes, self.pos_label)
-        self.groups_ = () if groups is None else encode_groups(list(groups), "groups")[1]
-        _, self.groups_ = self._encode_groups(X, sensitive_features, 1)
-        stream = Stream(self._encoder.width, len(self.groups_), None, Spec.parse(self.backbone))
-        return ThresholdedLearner(PULearner(stream, rng, recipe), self._goal())
+    ) -> _Fitted:
+        if self.fairness not in list(_METHOD_OF):
+            raise unknown_name("fairness", self.fairness, _METHOD_OF)
+        method, encoder = _METHOD_OF[self.fairness], StreamEncoder(X)
+        values = flag_classes(y, classes, self.pos_label)
+        declared = () if groups is None else encode_groups(list(groups), "groups")[1]
+        _, names = self._encode_groups(X, sensitive_features, 1, declared)
+        # The learner is the benchmark's own method. A setting left at None takes its default.
+        given = {name: getattr(self, name, None) for name in method.traits.defaults}
+        settings = {name: value for name, value in given.items() if value is not None}
+        stream = Stream(encoder.width, len(names), None, Spec.parse(self.backbone))
+        free = _OF_THE_GOAL if self.fairness == "thresholds" else ()
+        watched = {*given, "fairness", "backbone", "pos_label"} - {*free, "sign"}
+        fixed = {name: getattr(self, name) for name in sorted(watched)}
+        return _Fitted(encoder, method(stream, rng, **settings), values, names, fixed)
 
-    def _admit(self, model: ThresholdedLearner, X: Any, y: Any, sensitive_features: Any) -> Round:
-        checked, flagged = self._encoder.check(X), read_flags(y, self.classes_)
+    def _unchanged(self) -> _Fitted:
+        fitted = self._state()
+        if not fitted.fixed.items() <= vars(self).items():
+            changed = [name for name, value in fitted.fixed.items() if getattr(self, name) != value]
+            raise InputError(
+                f"{changed[0]} cannot change in mid-stream: only prior and the thresholds' "
+                "criterion, tolerance and metric can. Call fit, or clone the estimator, to start "
+                "afresh."
+            )
+        return fitted
+
+    def _admit(
+        self, fitted: _Fitted, X: Any, y: Any, sensitive_features: Any
+    ) -> tuple[_Fitted, Parsed, Bools, Ints]:
+        """Make every check that can refuse a round, and only then count its flags."""
+        parsed, flagged = fitted.encoder.parse(X), read_flags(y, fitted.values)
         indexed = y if isinstance(y, (pd.Series, pd.DataFrame)) else flagged
-        check_aligned(X=checked.X, y=indexed, sensitive_features=sensitive_features)
-        group, groups = self._encode_groups(X, sensitive_features, len(flagged))
-        # Whatever can refuse the round comes before whatever changes the model.
-        if self.pos_label is None and isinstance(self.classes_[1], str):
-            so_far = model.learner.flags.by_flag.sum(axis=0)
-            refuse_doubtful_flag(self.classes_, so_far + np.bincount(flagged, minlength=2))
-        model.learner.admit(flagged, group, len(groups), self._prior_of(groups))
-        self.groups_ = groups
-        return Round(self._encoder.learn(checked), group, flagged)
+        rows = X if isinstance(X, (pd.Series, pd.DataFrame)) else parsed.numbers
+        check_aligned(X=rows, y=indexed, sensitive_features=sensitive_features)
+        group, names = self._encode_groups(X, sensitive_features, len(flagged), fitted.groups)
+        if self.pos_label is None and isinstance(fitted.values[1], str):
+            so_far = fitted.learner.flags.by_flag.sum(axis=0)
+            refuse_doubtful_flag(fitted.values, so_far + np.bincount(flagged, minlength=2))
+        fitted.learner.admit(flagged, group, (len(names), self._prior_of(names)))
+        if names != fitted.groups:
+            fitted = replace(fitted, groups=names)
+        return fitted, parsed, flagged, group
 
-    def _encode_groups(self, X: Any, sensitive_features: Any, n_rows: int) -> tuple[Ints, Any]:
+    def _encode_groups(
+        self, X: Any, sensitive_features: Any, n_rows: int, known: GroupNames
+    ) -> tuple[Ints, GroupNames]:
         if self.fairness is None and self.sensitive is None and sensitive_features is None:
-            return encode_groups(np.zeros(n_rows, dtype=np.intp), known=self.groups_)
-        groups = select_groups(X, self.sensitive, sensitive_features)
-        return encode_groups(groups, known=self.groups_)
+            return encode_groups(np.zeros(n_rows, dtype=np.intp), known=known)
+        return encode_groups(select_groups(X, self.sensitive, sensitive_features), known=known)
 
-    def _prior_of(self, groups: tuple[Hashable, ...]) -> Prior | None:
+    def _known_groups(self, X: Any, sensitive_features: Any) -> Ints | None:
+        """Return the rows' groups, or None where they are neither needed nor given."""
+        is_given = self.sensitive is not None or sensitive_features is not None
+        if not (is_given or self._has_thresholds()):
+            return None
+        check_aligned(X=X, sensitive_features=sensitive_features)
+        return match_groups(select_groups(X, self.sensitive, sensitive_features), self.groups_)
+
+    def _prior_of(self, groups: GroupNames) -> Prior | None:
         prior: Any = self.prior
         if prior is None or isinstance(prior, (float, int, np.number)):
             return prior  # type: ignore[return-value]
@@ -287,18 +380,48 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"prior has no entry for the group(s) {absent}.")
         return tuple(map(dict(prior).__getitem__, groups))
 
+    def _scores(self, X: Any) -> Floats:
+        fitted = self._state()
+        if fitted.encoder.is_ready(X):
+            # Checking X would take as long as scoring it, and a NaN shows in the scores too.
+            with suppress(DivergedError):
+                return fitted.learner.scores(X)
+        return fitted.learner.scores(fitted.encoder.encode(fitted.encoder.parse(X)))
+
+    def _margins(self, X: Any, sensitive_features: Any) -> Floats:
+        """Return each row's score less its group's threshold: above 0 means positive."""
+        scores = self._scores(X)
+        if self._has_thresholds():
+            scores -= self._thresholds(self._latest())[self._known_groups(X, sensitive_features)]
+        return scores
+
+    def _thresholds(self, snapshot: Snapshot) -> Floats:
+        if self._has_thresholds():
+            return snapshot.thresholds(self._goal())
+        return np.zeros(len(snapshot.by_flag))
+
     def _goal(self) -> Goal:
         return Goal(self.criterion, self.tolerance, self.metric)
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-    def _fitted(self) -> ThresholdedLearner:
+    def _state(self) -> _Fitted:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This OnlinePUClassifier is not fitted: call fit or partial_fit.")
-        return self._model
+        return self._fitted
 
-    def _thresholded(self) -> ThresholdedLearner:
-        if not self._fitted().learner.recipe.average:
+    def _latest(self) -> Snapshot:
+        return self._state().learner.snapshots[-1]
+
+    def _has_thresholds(self) -> bool:
+        return isinstance(self._state().learner, ThresholdedLearner)
+
+    def _with_thresholds(self) -> Snapshot:
+        if not self._has_thresholds():
             raise AttributeError("Only fairness='thresholds' has thresholds and a frontier.")
-        return self._model
+        return self._latest()
+
+    def _flag_sorts_last(self) -> bool:
+        other, flag = self._state().values.tolist()
+        return bool(in_order([other, flag])[1] == flag)

@@ -103,7 +103,7 @@ class Fairness:
 
     def refresh(self, flag_rate: Floats) -> None:
         """Read the cells' shares, the gaps' signs and the worsened rates from the histogram."""
-        summaries = by_label(self.histogram.counts @ _SUMMARIES, flag_rate)
+        summaries = by_label(self.histogram.by_flag() @ _SUMMARIES, flag_rate)
         sizes, accepted, smoothed = summaries.transpose(2, 0, 1)
         if self.sign is not None:
             # Rates that rise or fall with the group's code pin the branch.

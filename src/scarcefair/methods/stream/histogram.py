@@ -32,32 +32,50 @@ class Histogram:
     """
 
     def __init__(self, n_groups: int, share: float, memory: float) -> None:
-        self.counts = np.zeros((n_groups, 2, N_BINS))
+        self._counts = np.zeros((n_groups, 3, N_BINS))
+        """Rows that came unflagged, rows that came flagged, and flags that came late."""
         self._share = share
         self._memory = memory
-        self._n_rows = 0
-        self._total = 0.0
+        self._n_rows = self._n_late = 0
+        self.total = 0.0
+        """The rows that it holds, each counted as far as it has not faded."""
+
+    def by_flag(self) -> Floats:
+        """Return a copy of the counts, shaped (group, flag, bin)."""
+        counts, late = self._counts[:, :2].copy(), self._counts[:, 2]
+        if self._n_late:
+            # A burst of late flags has faded less than its rows, but must not outnumber them.
+            due = self._n_late * self.total / self._n_rows
+            moved = np.minimum(late * due / max(late.sum(), due), counts[:, 0])
+            counts[:, 0] -= moved
+            counts[:, 1] += moved
+        return counts
 
     def add_groups(self, n_new: int) -> None:
-        self.counts = np.pad(self.counts, [(0, n_new), (0, 0), (0, 0)])
+        self._counts = np.pad(self._counts, [(0, n_new), (0, 0), (0, 0)])
 
     def add(self, scores: Floats, flagged: Bools, group: Ints) -> None:
-        fade = self._fade(len(scores))
+        self._scale(self._fade(len(scores)))
         self._n_rows += len(scores)
-        self._total = fade * self._total + len(scores)
-        self.counts *= fade
-        cells = (2 * group + flagged) * N_BINS + position_of(scores).astype(np.intp)
-        np.add.at(self.counts.reshape(-1), cells, 1.0)
+        self.total += len(scores)
+        self._count(scores, 3 * group + flagged)
+
+    def add_flags(self, scores: Floats, group: Ints) -> None:
+        """Record flags for rows that were added without them."""
+        self._n_late += len(scores)
+        self._count(scores, 3 * group + 2)
 
     def forget(self) -> None:
         """Let the rows to come outweigh all that came before."""
-        self.counts *= 1e-6
-        self._total *= 1e-6
+        self._scale(1e-6)
 
-    def old_share(self, n_new: int) -> float:
-        """Return the share of the counts that will be old once `n_new` rows are added."""
-        old = self._fade(n_new) * self._total
-        return old / (old + n_new)
+    def _count(self, scores: Floats, line: Ints) -> None:
+        cells = line * N_BINS + position_of(scores).astype(np.intp)
+        np.add.at(self._counts.reshape(-1), cells, 1.0)
+
+    def _scale(self, factor: float) -> None:
+        self._counts *= factor
+        self.total *= factor
 
     def _fade(self, n_new: int) -> float:
         horizon = min(self._share * (self._n_rows + n_new), self._memory)

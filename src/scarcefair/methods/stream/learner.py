@@ -1,9 +1,8 @@
 """The online learner: one objective, fed to any backbone a round at a time."""
 
-import copy
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,47 +12,35 @@ from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.backbones import build_backbone
 from scarcefair.methods.stream.fairness import Fairness
 from scarcefair.methods.stream.histogram import Histogram
-from scarcefair.methods.stream.prior import FlagCounts
-from scarcefair.methods.stream.rates import Prior, count_flags, flag_rates
+from scarcefair.methods.stream.late import MOST_WAITING, Amended, LateFlags
+from scarcefair.methods.stream.matrices import stacked
+from scarcefair.methods.stream.prior import FlagCounts, best_bin_flag_rate, relative_flag_rates
+from scarcefair.methods.stream.rates import Prior, flag_rates
 from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.risks import (
     LOSSES,
     FlagLikelihood,
-    NonNegativeRisk,
+    Objective,
     RunningNegativeRisk,
     Term,
     UnbiasedRisk,
 )
+from scarcefair.methods.stream.schedule import in_steps, rows_at
+from scarcefair.methods.stream.snapshot import Snapshot
 
 _DIVERGED = 1e5
 """No useful model has scores of this size: every loss here is flat or huge long before."""
+_SNAPSHOTS_KEPT = 20
+_CATCH_UP = 1.25
+"""Late flags are learned so much faster than flags come, so that a burst of them is worked off."""
 
 
 class DivergedError(InputError, FloatingPointError):
     """The steps were too large for the data."""
 
 
-@dataclass(slots=True)
-class Objective:
-    """A sum of terms on fixed rows. Calling it gives the value and its gradient in the scores."""
-
-    terms: list[Term]
-
-    def value(self, scores: Floats) -> Any:
-        return sum(term.value(scores) for term in self.terms)
-
-    def slopes(self, scores: Floats) -> Floats:
-        slopes = self.terms[0].slopes(scores)
-        for term in self.terms[1:]:
-            slopes += term.slopes(scores)
-        return slopes
-
-    def __call__(self, scores: Floats) -> tuple[float, Floats]:
-        return float(self.value(scores)), self.slopes(scores) / len(scores)
-
-
 class PULearner:
-    """Takes one step a round down a PU risk, plus fairness terms, and predicts f(x) > 0."""
+    """Steps down a PU risk, plus fairness terms, and predicts f(x) > 0."""
 
     def __init__(self, stream: Stream, rng: np.random.Generator, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -63,12 +50,10 @@ class PULearner:
         self.flags = FlagCounts(stream.n_groups, stream.prior)
         self.flag_rate: Floats = np.ones(stream.n_groups)
         self.histogram = Histogram(stream.n_groups, share=0.7, memory=recipe.memory)
-        self.snapshot = self.histogram.counts.copy()
-        """The histogram as of the last refresh. It is replaced, never changed."""
-        self._negative_risk = RunningNegativeRisk()
-        self._fairness = None
+        self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS_KEPT)
+        self.fairness = None
         if recipe.strength or recipe.penalty:
-            self._fairness = Fairness(
+            self.fairness = Fairness(
                 stream.n_groups,
                 recipe.criterion,
                 recipe.form,
@@ -77,129 +62,184 @@ class PULearner:
                 recipe.sign,
             )
         self.n_rows = 0
-        self._next_refresh = 0.0
+        """The rows stepped on, in all epochs."""
+        self._negative_risk = RunningNegativeRisk()
+        self._late: LateFlags | None = None
+        self._was_repeating = False
+        self._since_refresh = self._since_snapshot = math.inf
+        self._take_snapshot()
 
-    @property
-    def details(self) -> dict[str, float]:
-        return {"prior": self.flags.positive_share(self.flag_rate)}
+    def learn(self, rows: Round) -> None:
+        if not rows.repeated:
+            self.admit(rows.flagged, rows.group)
+        self.train(rows)
 
-    def decision_function(self, X: Matrix) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return self._checked(self.backbone.scores(X), math.inf)
+    def admit(
+        self, flagged: Bools, group: Ints, now: tuple[int, Prior | None] | None = None
+    ) -> None:
+        """Count a round's flags, or change nothing and raise.
 
-    def predict(self, X: Matrix, group: object = None) -> Bools:
-        return self.decision_function(X) > 0
-
-    def learn(self, rows: Round, *, are_new: bool = True) -> None:
-        """Learn from a round. Rows that have come before are no evidence of rates."""
-        if are_new:
-            self.admit(rows.flagged, rows.group, len(self.flag_rate), self.flags.prior)
-        self.train(rows, are_new=are_new)
-
-    def admit(self, flagged: Bools, group: Ints, n_groups: int, prior: Prior | None) -> None:
-        """Count a round's flags against the prior, and make room for groups that are new."""
+        Where the number of groups or the prior may have changed, `now` gives both.
+        """
+        n_groups, prior = now or (len(self.flag_rate), self.flags.prior)
         n_new, old_prior = n_groups - len(self.flag_rate), self.flags.prior
         self.flags.add(flagged, group, n_groups, prior)
         if n_new or self.flags.prior != old_prior:
+            self.flag_rate = np.append(self.flag_rate, np.ones(n_new))
             self.histogram.add_groups(n_new)
-            if self._fairness is not None:
-                self._fairness.add_groups(n_new)
-            self._refresh()
-            self._next_refresh = 0.0
+            if self.fairness is not None:
+                self.fairness.add_groups(n_new)
+            self._since_refresh = self._since_snapshot = math.inf
 
-    def train(self, rows: Round, *, are_new: bool = True) -> None:
-        """Step on rows that have been admitted."""
-        n_rows, start = len(rows.flagged), 0
-        while self.recipe.split_rounds and n_rows - start >= 2 * (size := _step_rows(self.n_rows)):
-            self._step(take(rows, slice(start, start + size)), are_new)
-            start += size
-        self._step(take(rows, slice(start, None)) if start else rows, are_new)
+    def train(self, rows: Round) -> None:
+        """Step on admitted rows: in several steps, if they are many beside the stream so far."""
+        for part in in_steps(rows, self.n_rows):
+            self.step(part)
 
-    def fixed_objective(self, rows: Round, signs_from: Floats | None = None) -> Objective:
-        """Return the objective on a whole set of rows, without L2, for a batch optimiser.
-
-        The flag rate and the cells' shares are those of the rows. The fairness terms keep the
-        branches that apply at the scores `signs_from`, by default this learner's own.
-        """
-        flag_rate = self.flag_rate
-        if self.flags.prior is not None:
-            by_flag = count_flags(rows.flagged, rows.group, len(flag_rate))
-            flag_rate = flag_rates(by_flag, self.flags.prior)
-        terms = [self._risk(rows, flag_rate, None)]
-        if (fairness := copy.deepcopy(self._fairness)) is not None:
-            scores = self.decision_function(rows.X) if signs_from is None else signs_from
-            flagged, flag_rate = _evidence(rows, flag_rate, self.recipe.labels_for_fairness)
-            fairness.histogram.counts[:] = 0
-            fairness.histogram.add(scores, flagged, rows.group)
-            fairness.refresh(flag_rate)
-            terms += fairness.terms(flagged, rows.group)
-        return Objective(terms)
-
-    def _step(self, rows: Round, are_new: bool) -> None:
-        kept = self.histogram.old_share(len(rows.flagged)) if self.recipe.average else 0.0
+    def step(self, rows: Round) -> None:
+        """Take one step on admitted rows, as the paper does for each round."""
+        n_rows, late = len(rows.flagged), self._late_flags_for(rows)
         with np.errstate(over="ignore", invalid="ignore"):
-            self.backbone.learn(
-                rows.X, lambda scores: self._observe(rows, scores, are_new), self.recipe.step, kept
-            )
+            self.backbone.row_norm.add(rows.X)
+            forward = self.backbone.forward(rows.X if late is None else stacked([rows.X, late.X]))
+            self._record(rows, self._checked(forward.scores, _DIVERGED)[:n_rows])
+            objective: Term = self.objective(rows)
+            if late is not None:
+                as_sent = replace(late, flagged=~late.flagged)
+                objective = Amended(
+                    objective, self.objective(late), self.objective(as_sent), n_rows
+                )
+            self.backbone.step(forward, objective, n_rows, self.recipe.step_size)
 
-    def _observe(self, rows: Round, scores: Floats, are_new: bool) -> Term:
+    def add_flags(self, rows: Round) -> None:
+        """Take flags for rows that came without. They count at once, and join the next steps."""
+        self.flags.add_late(rows.group)
+        self._record_late(rows, self.scores(rows.X))
+        self._late = self._late or LateFlags()
+        self._late.add(rows)
+        if self._late.n_waiting > MOST_WAITING:
+            self.step(rows_at(rows, slice(0)))
+
+    def scores(self, X: Matrix) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._checked(self.backbone.scores(X), math.inf)
+
+    def predict(self, X: Matrix, group: Ints | None = None) -> Bools:
+        return self.scores(X) > 0
+
+    def predict_proba(self, X: Matrix, group: Ints | None = None) -> Floats:
+        return self.snapshots[-1].probabilities(self.scores(X), group)
+
+    @property
+    def details(self) -> dict[str, float]:
+        positives = self.flags.by_flag[:, 1] / self.flag_rate
+        return {"prior": min(1.0, float(positives.sum() / max(self.flags.by_flag.sum(), 1)))}
+
+    def evidence(self, rows: Round, *, of_labels: bool) -> tuple[Bools, Floats]:
+        """Return the flags and their rates. To an oracle, labels are flags that miss no one."""
+        if not of_labels:
+            return rows.flagged, self.flag_rate
+        if rows.label is None:
+            raise InputError("An oracle needs the hidden labels, but the round has none.")
+        return rows.label == 1, np.ones_like(self.flag_rate)
+
+    def objective(self, rows: Round) -> Objective:
+        """Return the risk and then the fairness terms, as the running statistics have them."""
+        recipe = self.recipe
+        flagged, flag_rate = self.evidence(rows, of_labels=recipe.labels_for_risk)
+        rate = flag_rate[rows.group]
+        risk: Term
+        if recipe.risk == "likelihood":
+            risk = FlagLikelihood(flagged, rate)
+        elif recipe.risk == "nnpu":
+            risk = self._negative_risk.risk(LOSSES[recipe.loss], flagged / rate)
+        else:
+            risk = UnbiasedRisk(LOSSES[recipe.loss], flagged / rate)
+        if self.fairness is None:
+            return Objective([risk])
+        flagged, _ = self.evidence(rows, of_labels=recipe.labels_for_fairness)
+        return Objective([risk, *self.fairness.terms(flagged, rows.group)])
+
+    def _late_flags_for(self, rows: Round) -> Round | None:
+        if self._late is None or not self._late.n_waiting:
+            return None
+        return self._late.pop(math.ceil(_CATCH_UP * self.flags.share * len(rows.flagged)))
+
+    def _record(self, rows: Round, scores: Floats) -> None:
         """Update the running statistics with scores given before learning."""
-        self._checked(scores, _DIVERGED)
-        if are_new and (self.recipe.average or self.flags.prior is None):
-            self.histogram.add(scores, rows.flagged, rows.group)
+        recipe = self.recipe
         self.n_rows += len(scores)
-        # Running statistics barely move until the stream has grown, so reading them can wait.
-        if is_due := self.n_rows >= self._next_refresh:
-            self._next_refresh = self.n_rows + min(self.n_rows, self.recipe.memory) / 100
-            self._refresh()
-        terms = [self._risk(rows, self.flag_rate, scores)]
-        if self._fairness is not None:
-            flagged, flag_rate = _evidence(rows, self.flag_rate, self.recipe.labels_for_fairness)
-            self._fairness.histogram.add(scores, flagged, rows.group)
-            if is_due:
-                self._fairness.refresh(flag_rate)
-            terms += self._fairness.terms(flagged, rows.group)
-        return Objective(terms)
+        # The score of a row that has been learned says nothing of new rows. And after such epochs
+        # the model is no longer the one that gave the histogram's scores.
+        if not rows.repeated:
+            if self._was_repeating:
+                self.histogram.forget()
+            # Late flags are scored by the weights that predict, whose average has barely felt the
+            # row. Once there are any, rows must be scored alike.
+            seen = scores if self._late is None else self.backbone.scores(rows.X)
+            self.histogram.add(seen, rows.flagged, rows.group)
+            self._since_snapshot += len(scores)
+        self._was_repeating = rows.repeated
+        if self.fairness is not None:
+            flagged, _ = self.evidence(rows, of_labels=recipe.labels_for_fairness)
+            self.fairness.histogram.add(scores, flagged, rows.group)
+        self._refresh_if_due(len(scores))
+        if recipe.risk == "nnpu":
+            flagged, flag_rate = self.evidence(rows, of_labels=recipe.labels_for_risk)
+            negative = 1 - flagged / flag_rate[rows.group]
+            self._negative_risk.add(LOSSES[recipe.loss], negative, scores, len(scores))
 
-    def _refresh(self) -> None:
-        self.snapshot = self.histogram.counts.copy()
-        self.flag_rate = self.flags.flag_rates(self.snapshot)
+    def _record_late(self, rows: Round, scores: Floats) -> None:
+        recipe = self.recipe
+        self.histogram.add_flags(scores, rows.group)
+        if self.fairness is not None and not recipe.labels_for_fairness:
+            self.fairness.histogram.add_flags(scores, rows.group)
+        # A flag is as much news as the rows that one flag comes with.
+        news = len(scores) / self.flags.share
+        self._since_snapshot += news
+        self._refresh_if_due(news)
+        if recipe.risk == "nnpu":
+            change = -1 / self.flag_rate[rows.group]
+            self._negative_risk.add(LOSSES[recipe.loss], change, scores, 0)
 
-    def _risk(self, rows: Round, flag_rate: Floats, round_scores: Floats | None) -> Term:
-        flagged, flag_rate = _evidence(rows, flag_rate, self.recipe.labels_for_risk)
-        if self.recipe.risk == "likelihood":
-            return FlagLikelihood(flagged, flag_rate[rows.group])
-        loss, positive = LOSSES[self.recipe.loss], flagged / flag_rate[rows.group]
-        if self.recipe.risk == "upu":
-            return UnbiasedRisk(loss, positive)
-        if round_scores is None:
-            return NonNegativeRisk(loss, positive)
-        return self._negative_risk.risk(loss, positive, round_scores)
+    def _refresh_if_due(self, news: float) -> None:
+        """Running statistics barely move until the stream has grown, so reading them can wait."""
+        if self._since_snapshot >= self.histogram.total / 10:
+            self._take_snapshot()
+            self.flag_rate = self._estimate_flag_rates()
+        self._since_refresh += news
+        if self.fairness and self._since_refresh >= min(self.n_rows, self.recipe.memory) / 100:
+            self._since_refresh = 0
+            is_oracle = self.recipe.labels_for_fairness
+            self.fairness.refresh(np.ones_like(self.flag_rate) if is_oracle else self.flag_rate)
+
+    def _take_snapshot(self) -> None:
+        self._since_snapshot = 0
+        n_unflagged, n_flagged = self.flags.by_flag.sum(axis=0).astype(int).tolist()
+        counts = self.histogram.by_flag()
+        if self.snapshots:
+            self.snapshots[-1] = replace(self.snapshots[-1])  # without what was worked out from it
+        self.snapshots.append(
+            Snapshot(n_unflagged + n_flagged, n_flagged, counts, self.flags.prior)
+        )
+
+    def _estimate_flag_rates(self) -> Floats:
+        """Return the rates to learn with. They must be quick to find, and need not be exact."""
+        prior, counts = self.flags.prior, self.snapshots[-1].by_flag
+        if prior is None:
+            rates = np.full(len(counts), best_bin_flag_rate(counts.sum(axis=0)))
+        else:
+            rates = flag_rates(self.flags.by_flag, prior)
+        # Only under the likelihood are scores logits, which mean the same in every group.
+        if self.recipe.risk == "likelihood" and not isinstance(prior, tuple):
+            rates = np.minimum(rates * relative_flag_rates(counts), 1)
+        return rates
 
     def _checked(self, scores: Floats, limit: float) -> Floats:
         if not scores @ scores < limit**2 * (len(scores) + 1):
             raise DivergedError(
                 f"The learner diverged: after {self.n_rows:,} rows its scores reach "
-                f"{np.abs(scores).max():.3g}. Lower step (now {self.recipe.step:g}), raise l2, or "
-                "scale the features."
+                f"{np.abs(scores).max():.3g}. Lower step (now {self.recipe.step_size:g}), raise "
+                "l2, or scale the features."
             )
         return scores
-
-
-def _step_rows(n_seen: int) -> int:
-    """Return the rows for one step: few at first, while every step teaches much."""
-    return min(max(n_seen // 8, 16), 1024)
-
-
-def take(rows: Round, at: Ints | slice) -> Round:
-    label = None if rows.label is None else rows.label[at]
-    return Round(rows.X[at], rows.group[at], rows.flagged[at], label)
-
-
-def _evidence(rows: Round, flag_rate: Floats, use_labels: bool) -> tuple[Bools, Floats]:
-    """Return the flags and their rate. To an oracle, labels are flags that miss no positive."""
-    if not use_labels:
-        return rows.flagged, flag_rate
-    if rows.label is None:
-        raise InputError("An oracle needs the hidden labels, but the round has none.")
-    return rows.label == 1, np.ones_like(flag_rate)

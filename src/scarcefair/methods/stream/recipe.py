@@ -19,6 +19,7 @@ _CHOICES = {
     "form": FORMS,
     "sign": (None, 1, -1),
 }
+_STEP_OF_RISK = {"likelihood": 2.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class Recipe:
     risk: str = "upu"
     loss: str = "double_hinge"
     optimizer: str = "adagrad"
-    step: float = 1.0
+    step: float | None = None
     l2: float = 0.0
     criterion: Criterion = "equalized_odds"
     form: str = "combined"
@@ -37,22 +38,22 @@ class Recipe:
     sign: int | None = None
     """Pins the fairness loss: 1 treats the last group's rates as too high, -1 the first's."""
     memory: float = 100_000
-    split_rounds: bool = False
-    """Take a round that is large beside the stream so far in several steps."""
-    average: bool = False
-    """Predict with the mean of past weights, weighted as their scores are in the histogram."""
     labels_for_risk: bool = False
     labels_for_fairness: bool = False
+
+    @property
+    def step_size(self) -> float:
+        return _STEP_OF_RISK.get(self.risk, 1.0) if self.step is None else self.step
 
     def __post_init__(self) -> None:
         for name, known in _CHOICES.items():
             if getattr(self, name) not in known:
                 raise unknown_name(name, getattr(self, name), known)
         for name in ("step", "memory", "l2", "strength", "penalty"):
-            value = getattr(self, name)
+            value = self.step_size if name == "step" else getattr(self, name)
             if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
                 raise InputError(f"{name} must be a finite number, not below 0, but is {value!r}.")
-        if not (self.step and self.memory):
+        if not (self.step_size and self.memory):
             raise InputError("step and memory must be above 0.")
 
 
@@ -64,3 +65,6 @@ LEARNING = _defaults("risk", "loss", "optimizer", "step", "l2")
 """The settings of every built-in learner."""
 FAIRNESS_LOSS = _defaults("criterion", "form", "sign") | {"strength": 0.01, "penalty": 0.1}
 """The further settings of those that add the convex fairness loss."""
+UNDER_THRESHOLDS = LEARNING | _defaults("memory") | {"risk": "likelihood"}
+"""Thresholds need scores that rank the rows. A hinge gives one score to all that are below even
+odds, which for a rare class may be every row, and uPU with a smooth loss is unbounded below."""

@@ -23,6 +23,22 @@ class Term(Protocol):
         """Return each row's derivative: the gradient of `value`, times the number of rows."""
 
 
+@dataclass(slots=True)
+class Objective:
+    """A sum of terms on the same rows."""
+
+    terms: list[Term]
+
+    def value(self, scores: Floats) -> Any:
+        return sum(term.value(scores) for term in self.terms)
+
+    def slopes(self, scores: Floats) -> Floats:
+        slopes = self.terms[0].slopes(scores)
+        for term in self.terms[1:]:
+            slopes += term.slopes(scores)
+        return slopes
+
+
 @dataclass(frozen=True)
 class Loss:
     value: Callable[[Floats], Floats]
@@ -105,12 +121,16 @@ class RunningNegativeRisk:
     def __init__(self) -> None:
         self._sum = 0.0
 
-    def risk(self, loss: Loss, positive: Floats, scores: Floats) -> Term:
-        """Record a round, and return what to step down: uPU, or -R- while R- is negative."""
-        negative = 1 - positive
-        self._sum *= max(0.0, 1 - len(scores) / self.MEMORY)
+    def add(self, loss: Loss, negative: Floats, scores: Floats, n_rows: int) -> None:
+        """Record `n_rows` new rows, or with 0 a change in the weights of earlier ones."""
+        self._sum *= max(0.0, 1 - n_rows / self.MEMORY)
         self._sum += float(negative @ loss.value(-scores))
-        return UnbiasedRisk(loss, positive) if self._sum >= 0 else NegativeRisk(loss, -negative)
+
+    def risk(self, loss: Loss, positive: Floats) -> Term:
+        """Return what to step down: uPU, or -R- while R- is negative."""
+        if self._sum >= 0:
+            return UnbiasedRisk(loss, positive)
+        return NegativeRisk(loss, positive - 1)
 
 
 @dataclass(slots=True)

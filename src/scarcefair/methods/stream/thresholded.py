@@ -1,51 +1,54 @@
 """An unconstrained learner, made fair by a threshold for each group."""
 
-from typing import Any
-
 import numpy as np
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
-from scarcefair.methods.contract import Round
+from scarcefair.methods.contract import Round, Stream
+from scarcefair.methods.goal import Goal
 from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.thresholds import Curves, Goal
-
-DEFAULT_RISK, DEFAULT_STEP = "likelihood", 2.0
-"""Thresholds need scores that rank the rows. A hinge gives one score to all that are below even
-odds, which for a rare class may be every row, and uPU with a smooth loss is unbounded below."""
+from scarcefair.methods.stream.recipe import Recipe
+from scarcefair.metrics.criteria import gap_name
 
 
-class ThresholdedLearner:
-    """Predicts f(x) > the group's threshold. It needs the group to predict, as `fopu` does not."""
+class ThresholdedLearner(PULearner):
+    """Predicts f(x) > the group's threshold. It needs the group to predict, as `fopu` does not.
 
-    def __init__(self, learner: PULearner, goal: Goal) -> None:
-        self.learner = learner
-        self.goal = goal.checked()
-        self._memo: tuple[Floats, Goal, Floats] | None = None
+    The thresholds come from scores that past weights gave. So f is the mean of those weights, each
+    weighted as its scores are in the histogram.
+    """
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_memo": None}
+    def __init__(
+        self, stream: Stream, rng: np.random.Generator, recipe: Recipe, goal: Goal
+    ) -> None:
+        super().__init__(stream, rng, recipe)
+        self.goal = goal
+
+    def step(self, rows: Round) -> None:
+        super().step(rows)
+        kept = 1 - len(rows.flagged) / max(self.histogram.total, len(rows.flagged), 1)
+        for weights in self.backbone.weights:
+            weights.average(kept)
+
+    def thresholds(self) -> Floats:
+        return self.snapshots[-1].thresholds(self.goal)
+
+    def predict(self, X: Matrix, group: Ints | None = None) -> Bools:
+        return self.scores(X) > self.thresholds()[0 if group is None else group]
 
     @property
     def details(self) -> dict[str, float]:
-        return self.learner.details
+        """What the audit says of the prior and the gap, so that a study can check it."""
+        return self.snapshots[-1].summary(self.thresholds(), gap_name(self.goal.criterion))
 
-    def learn(self, rows: Round) -> None:
-        self.learner.learn(rows)
+    def _estimate_flag_rates(self) -> Floats:
+        """Err upward. A rate that is too low spoils the ranking, and the scale does not matter."""
+        rates = super()._estimate_flag_rates()
+        return rates**0.8 if self.flags.prior is None else rates
 
-    def curves(self) -> Curves:
-        return Curves(self.learner.snapshot, self.learner.flag_rate)
 
-    def thresholds(self, goal: Goal) -> Floats:
-        """Solve on demand, once a snapshot, so that learning never waits for it."""
-        snapshot, memo = self.learner.snapshot, self._memo
-        if not self.learner.flags.by_flag[:, 1].any():
-            return np.zeros(len(snapshot))
-        if memo is None or memo[0] is not snapshot or memo[1] != goal:
-            memo = self._memo = snapshot, goal, self.curves().choose(goal).thresholds
-        return memo[2]
+class SharedThresholdLearner(ThresholdedLearner):
+    """The same scores, cut for everyone where the goal's metric is best. It needs no group."""
 
-    def decision_function(self, X: Matrix) -> Floats:
-        return self.learner.decision_function(X)
-
-    def predict(self, X: Matrix, group: Ints) -> Bools:
-        return self.decision_function(X) > self.thresholds(self.goal)[group]
+    def thresholds(self) -> Floats:
+        curves = self.snapshots[-1].curves
+        return np.full(len(self.flag_rate), curves.shared_threshold(self.goal))

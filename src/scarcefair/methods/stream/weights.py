@@ -5,7 +5,13 @@ import math
 import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
-from scarcefair.methods.stream.columns import ALL, Gradient, Index, used_columns
+from scarcefair.methods.stream.matrices import (
+    ALL,
+    Gradient,
+    Index,
+    is_mostly_unused,
+    without_empty_columns,
+)
 
 OPTIMIZERS = ("adagrad", "sgd")
 
@@ -29,6 +35,7 @@ class Weights:
         self._values = values
         self._squares = np.zeros(values.shape, values.dtype) if optimizer == "adagrad" else None
         self._n_steps = 0
+        self._sgd_rate = 0.0
         self._lead: Floats | None = None
         self._lead_scale = 1.0
         self._clock = 0.0
@@ -54,17 +61,19 @@ class Weights:
     def applied_to(self, X: Matrix, *, averaged: bool = False) -> Floats:
         """Return X W."""
         at: Index = ALL
-        if not isinstance(X, np.ndarray) and (self.l2 or (averaged and self._lead is not None)):
-            at, X = used_columns(X)
+        if (self.l2 or (averaged and self._lead is not None)) and is_mostly_unused(X):
+            at, X = without_empty_columns(X)
         return X @ self.read(at, averaged=averaged)  # type: ignore[no-any-return]
 
-    def step(self, gradient: Gradient, n_rows: int, size: float, kept: float = 0.0) -> None:
-        """Take one step. The running average becomes `kept` * itself + (1 - kept) * weights."""
+    def step(self, gradient: Gradient, n_rows: int, size: float) -> None:
+        """Take one step for `n_rows` new rows. With none, it amends the steps taken before."""
         summed, at = gradient
         weights = self.read(at)
-        self._n_steps += 1
         if self._squares is None:
-            size /= n_rows * math.sqrt(self._n_steps)
+            if n_rows:
+                self._n_steps += 1
+                self._sgd_rate = 1 / (n_rows * math.sqrt(self._n_steps))
+            size *= self._sgd_rate
             move = summed * -size
         else:
             # The sum, not the mean, so that a row counts the same in a round of any size.
@@ -75,19 +84,22 @@ class Weights:
             squares += self.damping
             move = summed / np.sqrt(squares)
             move *= -size
-        if kept:
-            self._follow(move + (weights - self._values[at]) if self.l2 else move, at, kept)
+        if self._lead is not None:
+            change = move + (weights - self._values[at]) if self.l2 else move
+            self._lead[at] += change / self._lead_scale
         move += weights
         self._values[at] = move
         if self.l2:
             self._paid[at] = self._clock
             self._clock += self.l2 * size * n_rows
 
-    def _follow(self, change: Floats, at: Index, kept: float) -> None:
-        """Track how far the weights lead their average. One scale fades all of that at once."""
+    def average(self, kept: float) -> None:
+        """Make the running average `kept` * itself + (1 - kept) * the weights.
+
+        What is stored is how far the weights lead their average, so one scale fades all of it.
+        """
         if self._lead is None:
             self._lead = np.zeros(self.shape, self._values.dtype)
-        self._lead[at] += change / self._lead_scale
         self._lead_scale *= kept
         if self._lead_scale < 1e-12:
             self._lead *= self._lead_scale

@@ -16,6 +16,8 @@ COUNTED = ("accuracy", "f1", *_LOWER, *_HIGHER[2:], "acceptance")
 DETAILS = (
     *("plug_in_gap", "theta", "unfairness", "excess_risk", "theta_error", "prior"),
     *("regret", "late_regret", "error_regret", "eod_regret", "least_excess", "batch_gradient_norm"),
+    *(f"{name}_{part}" for name in ("prior", *GAPS) for part in ("low", "high", "covered")),
+    *(f"estimated_{gap}" for gap in GAPS),
 )
 """What the built-in methods and protocols record. A study may name only what is listed here."""
 

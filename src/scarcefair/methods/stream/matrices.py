@@ -1,4 +1,4 @@
-"""Products with a round's rows that, on sparse rows, cost their entries and not their width."""
+"""Work on a round's rows that, where they are sparse, costs their entries and not their width."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,19 @@ class Gradient(NamedTuple):
     at: Index = ALL
 
 
-def used_columns(X: Matrix) -> tuple[Ints, Matrix]:
+def stacked(blocks: list[Matrix]) -> Matrix:
+    """Return the blocks' rows as one matrix, which is sparse if any of them is."""
+    if all(isinstance(block, np.ndarray) for block in blocks):
+        return np.vstack(blocks)
+    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def is_mostly_unused(X: Matrix) -> bool:
+    """Say whether finding the columns that hold an entry costs less than working on them all."""
+    return not isinstance(X, np.ndarray) and len(X.data) < X.shape[1]
+
+
+def without_empty_columns(X: Matrix) -> tuple[Ints, Matrix]:
     """Return the columns of a sparse X that hold an entry, and X with those alone."""
     columns, places = _distinct(X.indices, X.shape[1])
     return columns, sparse.csr_array((X.data, places, X.indptr), shape=(X.shape[0], len(columns)))
@@ -26,19 +38,20 @@ def used_columns(X: Matrix) -> tuple[Ints, Matrix]:
 
 def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
     """Return X' slopes: the gradient in W, given the slopes in X W."""
-    if isinstance(X, np.ndarray):
+    if not is_mostly_unused(X):
         return Gradient(X.T @ slopes)
     if slopes.ndim > 1:
-        columns, X = used_columns(X)
+        columns, X = without_empty_columns(X)
         return Gradient(X.T @ slopes, columns)
+    indices, data, lengths = X.indices, X.data, X.indptr[1:] - X.indptr[:-1]
     # Under a hinge most rows soon have no slope, and their entries need not be looked at.
-    rows = slopes.nonzero()[0]
-    stops = X.indptr[1:][rows]
-    lengths = stops - X.indptr[rows]
-    entries = (stops - lengths.cumsum()).repeat(lengths)
-    entries += np.arange(len(entries))
-    columns, places = _distinct(X.indices.take(entries), X.shape[1])
-    summed = np.bincount(places, slopes[rows].repeat(lengths) * X.data.take(entries))
+    if 2 * len(rows := slopes.nonzero()[0]) < len(slopes):
+        slopes, lengths = slopes[rows], lengths[rows]
+        entries = (X.indptr[1:][rows] - lengths.cumsum()).repeat(lengths)
+        entries += np.arange(len(entries))
+        indices, data = indices.take(entries), data.take(entries)
+    columns, places = _distinct(indices, X.shape[1])
+    summed = np.bincount(places, slopes.repeat(lengths) * data)
     return Gradient(summed.astype(np.float64, copy=False), columns)
 
 

@@ -1,0 +1,26 @@
+"""The plug-in rule of Chzhen et al., on probabilities that were learned from flags."""
+
+import numpy as np
+
+from scarcefair.arrays import Floats, Ints
+from scarcefair.methods.batch.thresholder import FairThresholder
+from scarcefair.methods.contract import Stream, stream_learner
+from scarcefair.methods.stream.elkan_noto import Decide, ElkanNoto
+from scarcefair.metrics import Criterion
+
+
+@stream_learner(bases=("linear",))
+def fairpul(
+    stream: Stream,
+    rng: np.random.Generator,
+    *,
+    criterion: Criterion = "equalized_odds",
+    C: float = 3.0,
+) -> ElkanNoto:
+    """Elkan and Noto's batch probabilities, with a plug-in threshold a group (Wu and He 2022)."""
+
+    def rule_from(chances: Floats, group: Ints) -> Decide:
+        rule = FairThresholder(criterion=criterion).fit(chances, sensitive_features=group)
+        return lambda chances, group: rule.predict(chances, sensitive_features=group)
+
+    return ElkanNoto(C, stream.n_groups, rule_from)
