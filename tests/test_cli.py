@@ -7,8 +7,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import scarcefair
+from scarcefair.cli import app
 
 
 def loans(path, seed):
@@ -129,3 +131,22 @@ def test_fetching_a_preset_tries_every_dataset(cli):
     output = cli("fetch --preset quick", status=3)
     assert "ok       synthetic" in output
     assert all(f"MISSING  {name}" in output for name in ["compas", "adult", "toxicity"])
+
+
+@pytest.mark.parametrize(
+    "what",
+    [
+        "dataset mine",
+        "dataset mine --kind loader",
+        "study mine",
+        "metric mine",
+        "sampler mine",
+        "base mine",
+    ],
+)
+def test_each_scaffold_is_short_and_passes_its_check(folder, what):
+    for line in (f"new {what}", "check mine"):
+        done = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+    (scaffold,) = (path for path in folder.glob("*/mine.*") if path.suffix != ".csv")
+    assert len(scaffold.read_text().splitlines()) < 25

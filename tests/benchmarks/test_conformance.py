@@ -4,7 +4,7 @@ from scarcefair.benchmarks.conformance import examine
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.starter import write_starter
 from scarcefair.errors import InputError
-from scarcefair.registry import METHODS
+from scarcefair.registry import METHODS, METRICS, OWN_BASES, SAMPLERS
 from scarcefair.spec import Spec
 
 HEAD = "import numpy as np, os, scarcefair\n@scarcefair.postprocessor\ndef mine(scores, rng):\n    "
@@ -36,7 +36,7 @@ def test_the_built_ins_keep_the_contract(name, shared_pool):
 @pytest.mark.parametrize("kind", ["postprocessor", "classifier", "stream_learner"])
 def test_each_starter_keeps_the_contract_in_25_lines(kind, pool, folder):
     path = write_starter("method", "mine", kind)
-    assert len(path.read_text().splitlines()) <= 25
+    assert len(path.read_text().splitlines()) < 25
     assert faults("mine", pool) == {}
     with pytest.raises(InputError, match="already"):
         write_starter("method", "mine", kind)
@@ -62,3 +62,36 @@ def test_each_breach_is_explained(body, requirement, explanation, pool, write):
     first, fault = next(iter(faults("mine", pool).items()))
     assert requirement in first
     assert explanation in fault
+
+
+@pytest.mark.parametrize(
+    ("registry", "name"), [(each, name) for each in (METRICS, SAMPLERS) for name in each.names()]
+)
+def test_the_built_in_metrics_and_samplers_keep_theirs(registry, name, shared_pool):
+    assert faults(name, shared_pool, registry) == {}
+
+
+METRIC = "metric(higher_is_better=True)\ndef mine(test): return "
+
+
+@pytest.mark.parametrize(
+    ("registry", "code", "explanation"),
+    [
+        (METRICS, "metric\ndef mine(test): return 0", "Say which way is better"),
+        (METRICS, METRIC + "test.label", "must return one number"),
+        (METRICS, METRIC + "test.score.mean()", "needs_scores=True"),
+        (METRICS, "sampler\ndef mine(rows, rng): pass", "Decorate mine with scarcefair.metric"),
+        (SAMPLERS, "sampler\ndef mine(rows, rng): rows.ask(rows.unasked)", "asked for 360 labels"),
+        (OWN_BASES, "base\ndef mine(seed): return object()", "fit and predict_proba"),
+        (
+            OWN_BASES,
+            "base\ndef mine(seed): return Trees(3, random_state=randbelow(10**9))",
+            "Two runs with one seed differ",
+        ),
+    ],
+)
+def test_each_breach_of_theirs_is_explained(registry, code, explanation, pool, write):
+    head = "import scarcefair\nfrom sklearn.ensemble import ExtraTreesClassifier as Trees\n"
+    head += "from secrets import randbelow\n"
+    write(f"{registry.folder}/mine.py", f"{head}@scarcefair.{code}")
+    assert explanation in next(iter(faults("mine", pool, registry).values()))

@@ -26,7 +26,7 @@ from scarcefair.errors import UnusableDataError
 from scarcefair.methods.bases import BASES
 from scarcefair.methods.contract import Rule
 from scarcefair.methods.stream.backbones import BACKBONES
-from scarcefair.registry import METHODS
+from scarcefair.registry import METHODS, METRICS, SAMPLERS
 from scarcefair.spec import Spec
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -49,6 +49,7 @@ class Case:
     base: str = "logistic"
     data: str = "table"
     conditions: dict = field(default_factory=dict)
+    metric: str | None = None
 
     def __str__(self):
         return f"{self.protocol} {self.method} {self.base} {self.data} {self.conditions}"
@@ -110,6 +111,8 @@ CASES = {
             conditions={"rounds": 32},
         )
     ],
+    **{f"sampler-{name}": [batch(sampler=name)] for name in SAMPLERS.names()},
+    **{f"metric-{name}": [Case(metric=name)] for name in METRICS.names()},
     **{f"base-{name}": [batch(base=name), batch(base=name, data="words")] for name in BASES},
     **{f"base-{name}": [stream(base=name)] for name in BACKBONES},
     **{
@@ -142,6 +145,9 @@ def revisions_of(case):
     """Return what a key holds of this case's code. A dataset's digest covers its featuriser."""
     method, base = (Spec.parse(text).name for text in (case.method, case.base))
     parts = [("protocol", case.protocol), ("base", base), ("method", method)]
+    parts += [("metric", case.metric)] if case.metric else []
+    if "sampler" in case.conditions:
+        parts.append(("sampler", case.conditions["sampler"]))
     found = {f"{noun} {name}": revision_of(noun, name) for noun, name in parts if name != "probe"}
     return found | ({"hashed words": dataset("words").digest[:12]} if case.data == "words" else {})
 
@@ -152,14 +158,16 @@ def result_of(case):
     method = probe if spec.name == "probe" else METHODS.find(spec.name).load()
     base = Spec(base.name, base.resolve(experiment.base_defaults(base.name)))
     conditions = experiment.conditions.model_validate(case.conditions)
+    task = experiment(dataset(case.data), 0, base)
+    if case.metric:
+        task.plugins = {f"metric {case.metric}": METRICS.find(case.metric).load()}
     try:
         with warnings.catch_warnings(action="ignore"):
-            outcome = experiment(dataset(case.data), 0, base).run(
-                method, spec.resolve(method.traits.defaults), conditions
-            )
+            outcome = task.run(method, spec.resolve(method.traits.defaults), conditions)
     except UnusableDataError:
         return {"counts": [], "details": {}}
     shown = outcome.details if spec.name == "probe" or case.protocol == "regret" else {}
+    shown = shown | {name: 100 * value for name, value in outcome.metrics.items()}
     return {
         "counts": np.ravel(outcome.counts).round(2).tolist(),
         "details": {name: round(value, 3) for name, value in shown.items()},

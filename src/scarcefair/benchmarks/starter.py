@@ -1,6 +1,7 @@
 """Writing the first version of a user's own method, dataset, study, metric, sampler or base."""
 
 import keyword
+import random
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -37,6 +38,19 @@ def write_starter(noun: str, name: str, kind: str | None = None) -> Path:
     with path.open("x", encoding="utf-8") as target:
         target.write(Template((_STARTERS / f"{file}.in").read_text("utf-8")).substitute(name=name))
     return path
+
+
+def write_example_rows(path: Path) -> bool:
+    """Give a new dataset made-up rows to read, unless its table is there. Say if it was not."""
+    if path.exists():
+        return False
+    rng, lines = random.Random(0), ["income,sex,repaid"]
+    for _ in range(2000):
+        income = round(rng.gauss(30, 8), 1)
+        lines.append(f"{income},{rng.choice('fm')},{'yes' if rng.gauss(income, 8) > 30 else 'no'}")
+    with path.open("x", encoding="utf-8") as target:
+        target.write("\n".join(lines) + "\n")
+    return True
 
 
 def _built_in_elsewhere(noun: str) -> Collection[str]:

@@ -103,9 +103,9 @@ class Worker:
         return Shared(self._experiment.memo, self._files())
 
     def _experiment_for(self, run: Run, shared: Shared | None) -> Experiment[Any]:
-        """Built-in methods share one. A user's gets new rows each time, in case it alters them."""
+        """Built-in methods share one. Other code gets new rows each time, lest it alter them."""
         trial, last = run.trial, self._experiment if self._task == run.task else None
-        if last and not trial.has_own_method:
+        if last and not (trial.has_own_method or "." in trial.base.name):
             return last
         self._experiment = None
         data = self._datasets[trial.setup.data_hash]

@@ -96,9 +96,12 @@ def new(
     ] = None,
 ) -> None:
     """Start a method, dataset, study, metric, sampler or base of your own."""
-    from scarcefair.benchmarks.starter import write_starter
+    from scarcefair.benchmarks.starter import write_example_rows, write_starter
 
-    print(f"Wrote {write_starter(noun, name, kind)}. Edit it, then: scarcefair check {name}")
+    path = write_starter(noun, name, kind)
+    if noun == "dataset" and write_example_rows(table := path.with_suffix(".csv")):
+        print(f"Wrote {table}, with made-up rows. Put your own table in its place.")
+    print(f"Wrote {path}. Edit it, then: scarcefair check {name}")
 
 
 def check(

@@ -1,12 +1,14 @@
 """The batch protocol: a budget of labeled rows, a pool of unlabeled ones, and a test set."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictFloat, StrictInt
 
-from scarcefair.arrays import Floats, Ints
+from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.benchmarks.declarations import Declared
 from scarcefair.benchmarks.protocols.budget import Budget, Candidate
 from scarcefair.benchmarks.protocols.experiment import (
     Conditions,
@@ -15,15 +17,18 @@ from scarcefair.benchmarks.protocols.experiment import (
     details_of,
     read_only,
 )
+from scarcefair.benchmarks.samplers import Sampling
 from scarcefair.benchmarks.splits import count_test_rows, split_rows
 from scarcefair.datasets.dataset import UNLABELED, Dataset
-from scarcefair.errors import UnusableDataError
-from scarcefair.methods.bases import base_defaults
+from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.methods.bases import base_defaults, build_base
+from scarcefair.methods.bases.own import OwnBase
 from scarcefair.methods.batch.cross_fit import assign_folds
-from scarcefair.methods.contract import LabeledRows, Method, Rows
+from scarcefair.methods.contract import LabeledRows, Method, Rows, Rule
 from scarcefair.methods.encoding import TableEncoder
 from scarcefair.methods.selection import Selection, select
 from scarcefair.metrics import Metrics, confusion_counts
+from scarcefair.registry import SAMPLERS
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
 
@@ -40,6 +45,8 @@ class BatchConditions(Conditions):
     """Test on the publisher's own test rows, where there are any."""
     selection: Selection = "best"
     folds: int = Field(default=5, ge=2)
+    sampler: str = "random"
+    """What chooses the rows to label, with any settings."""
 
     def sizes(self, dataset: Dataset) -> tuple[int, int, int]:
         """Count the labeled and the unlabeled rows asked for, and the rows that can be labeled."""
@@ -60,7 +67,7 @@ class BatchConditions(Conditions):
         return self.model_copy(update={"labeled": "all"}) if n_labeled >= n_train else self
 
     def shared(self) -> Hashable:
-        return self.labeled, self.test, self.official_test, self.folds
+        return self.labeled, self.test, self.official_test, self.folds, self.sampler
 
 
 class BatchExperiment(Experiment[BatchConditions]):
@@ -91,12 +98,15 @@ class BatchExperiment(Experiment[BatchConditions]):
             )
             winner = candidates[select(measured.accuracy, measured.deo, conditions.selection)]
         rule = budget.fit(winner, n_unlabeled, self.rng("method"))
-        score = budget.fitted(winner.base).scores(test) if winner.uses_scores else None
-        counts = self.count(test_label, winner.decide(rule, test, score), test.group)
+        score = budget.fitted(winner.base).scores("test", test) if winner.uses_scores else None
+        decisions = winner.decide(rule, test, score)
+        scored = rule if score is None else Rule(rule, predict_proba=lambda X, group: score)
+        truth = LabeledRows(test.X, test.group, test_label)
         return Outcome(
             n_labeled=n_labeled,
             n_unlabeled=n_unlabeled,
-            counts=counts.tolist(),
+            counts=self.count(test_label, decisions, test.group).tolist(),
+            metrics=self.measure(truth, decisions, scored, blind=method.traits.blind),
             chosen=chosen_of("base", self.base.settings, winner.base.settings)
             | chosen_of("method", settings, winner.settings),
             details=details_of(rule),
@@ -112,7 +122,10 @@ class BatchExperiment(Experiment[BatchConditions]):
     def _divide(self, conditions: BatchConditions) -> tuple[Budget, Rows, Ints]:
         data = self.dataset
         split = split_rows(data, self.seed, conditions.test, official=conditions.official_test)
-        labeled, hidden = np.split(split.train, [conditions.sizes(data)[0]])
+        if "sampled" not in self.memo:
+            self.memo["sampled"] = self._sample(split.train, conditions)
+        sampled = self.memo["sampled"]
+        labeled, hidden = split.train[sampled], np.delete(split.train, sampled)
         pool = self.rng("pool").permutation(np.concatenate([hidden, split.never_labeled]))
         label = read_only(data.label[labeled].astype(np.intp))
         rarer_class = np.bincount(label, minlength=2).min()
@@ -133,10 +146,36 @@ class BatchExperiment(Experiment[BatchConditions]):
             encoded(self._features(pool), data.group[pool]),
             data.group_names,
             assign_folds(label, seen.group, n_folds, self.rng("folds")),
-            self.seed,
+            partial(_new_base, self.plugins.get("base"), self.seed),
+            self.memo,
         )
         test_features, test_group, test_label = self.test_set(split.test)
         return budget, encoded(test_features, test_group), test_label
+
+    def _sample(self, train: Ints, conditions: BatchConditions) -> Ints:
+        """Return the positions in `train` whose labels the sampler buys."""
+        data, spec = self.dataset, Spec.parse(conditions.sampler)
+        sampler: Any = self.plugins.get("sampler") or SAMPLERS.find(spec.name).load()
+        base = Spec(self.base.name, next(grid_points(self.base.settings)))
+
+        def features() -> Matrix:
+            rows = self._features(train)
+            return rows if data.is_text else TableEncoder().fit(rows).transform(rows)
+
+        rows = Sampling(
+            features,
+            data.group[train],
+            data.label[train],
+            data.n_groups,
+            min(conditions.sizes(data)[0], len(train)),
+            partial(_new_base, self.plugins.get("base"), self.seed, base),
+        )
+        sampler.function(rows, self.rng("sampler"), **spec.resolve(sampler.traits.defaults))
+        if rows.left:
+            raise InputError(
+                f"The sampler bought {len(rows.asked):,} of its {rows.budget:,} labels."
+            )
+        return rows.asked
 
     def _features(self, rows: Ints) -> Any:
         features = self.dataset.features
@@ -153,3 +192,7 @@ class BatchExperiment(Experiment[BatchConditions]):
         if key not in self._validations:
             self._validations[key] = budget.validate(candidate, n_unlabeled, self.rng("validation"))
         return self._validations[key]
+
+
+def _new_base(own: Declared | None, seed: int, spec: Spec) -> Any:
+    return OwnBase(own.function, dict(spec.settings), seed) if own else build_base(spec, seed)

@@ -1,5 +1,6 @@
 """Fitting and tuning a method within a label budget. No hidden or test label gets this far."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -7,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from scarcefair.arrays import Floats, Ints
-from scarcefair.benchmarks.protocols.experiment import checked_decisions, read_only
+from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.benchmarks.protocols.experiment import Memo, checked_decisions, read_only
 from scarcefair.errors import UnusableDataError
-from scarcefair.methods.bases import build_base
 from scarcefair.methods.batch.cross_fit import Scorer
 from scarcefair.methods.batch.user_rows import BLOCK_ROWS
 from scarcefair.methods.contract import (
@@ -53,7 +53,8 @@ class Budget:
     pool: Rows
     group_names: tuple[str, ...]
     folds: Ints
-    seed: int
+    new_base: Callable[[Spec], Any]
+    memo: Memo
     _bases: dict[str, "FittedBase"] = field(default_factory=dict)
 
     @property
@@ -82,11 +83,11 @@ class Budget:
                 self.n_groups,
                 n_unlabeled,
                 LabeledScoredRows(labeled.X, labeled.group, base.in_sample[keep], labeled.label),
-                lambda: ScoredRows(pool.X, pool.group, base.scores(self.pool, n_unlabeled)),
+                lambda: ScoredRows(pool.X, pool.group, base.scores("pool", self.pool, n_unlabeled)),
                 lambda: base.out_of_fold[keep],
             )
         else:
-            new_base = partial(build_base, candidate.base, self.seed)
+            new_base = partial(self.new_base, candidate.base)
             data = Training(
                 self.n_groups, labeled, Rows(pool.X, pool.group), candidate.base, new_base
             )
@@ -113,35 +114,55 @@ class Budget:
 
 
 class FittedBase:
-    """One fit of a base on the labeled rows. Each score is computed once, when first needed."""
+    """One fit of a base on the labeled rows. It is made only for a score that the memo lacks."""
 
     def __init__(self, budget: Budget, base: Spec) -> None:
         self._budget = budget
-        self._X = with_group(budget.labeled.X, budget.labeled.group, budget.n_groups)
-        self._scorer = Scorer(build_base(base, budget.seed)).fitted(self._X, budget.labeled.label)
-        self._chunks: dict[int, list[Floats]] = {}
+        self._base = base
 
-    @cached_property
+    @property
     def in_sample(self) -> Floats:
-        return self.scores(self._budget.labeled)
+        return self.scores("labeled", self._budget.labeled)
 
-    @cached_property
+    @property
     def out_of_fold(self) -> Floats:
         label, n_folds = self._budget.labeled.label, self._budget.folds.max() + 1
-        [scores] = self._scorer.out_of_fold(self._X, label, n_folds=n_folds)
+        scores = self._remembered(
+            "out of fold",
+            lambda: self._scorer.out_of_fold(self._features, label, n_folds=n_folds)[0],
+        )
         if np.isnan(scores).any():
             raise UnusableDataError("The base cannot be fitted without one of the folds.")
-        return read_only(np.asarray(scores))
+        return scores
 
-    def scores(self, rows: Rows, count: int | None = None) -> Floats:
-        """Score the first `count` of these rows, which must outlive this object.
+    def scores(self, name: str, rows: Rows, count: int | None = None) -> Floats:
+        """Score the first `count` of these rows, which the memo knows by `name`.
 
-        Chunks bound the memory, and their fixed edges keep a score independent of `count`.
+        Blocks bound the memory, and their fixed edges keep a score independent of `count`.
         """
         count = len(rows.group) if count is None else count
-        chunks = self._chunks.setdefault(id(rows), [])
-        for start in range(len(chunks) * BLOCK_ROWS, count, BLOCK_ROWS):
-            part = np.s_[start : start + BLOCK_ROWS]
-            X = with_group(rows.X[part], rows.group[part], self._budget.n_groups)
-            chunks.append(self._scorer(X)[0])
-        return read_only(np.concatenate([np.empty(0), *chunks])[:count])
+        blocks = [
+            self._remembered(f"{name} from {start}", partial(self._block, rows, start))
+            for start in range(0, count, BLOCK_ROWS)
+        ]
+        return read_only(np.concatenate([np.empty(0), *blocks])[:count])
+
+    @cached_property
+    def _features(self) -> Matrix:
+        rows = self._budget.labeled
+        return with_group(rows.X, rows.group, self._budget.n_groups)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        budget = self._budget
+        return Scorer(budget.new_base(self._base)).fitted(self._features, budget.labeled.label)
+
+    def _block(self, rows: Rows, start: int) -> Any:
+        part = np.s_[start : start + BLOCK_ROWS]
+        return self._scorer(with_group(rows.X[part], rows.group[part], self._budget.n_groups))[0]
+
+    def _remembered(self, name: str, compute: Callable[[], Floats]) -> Floats:
+        memo, key = self._budget.memo, f"{self._base}: {name}"
+        if key not in memo:
+            memo[key] = compute()
+        return read_only(memo[key])

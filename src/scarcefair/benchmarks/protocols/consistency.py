@@ -28,6 +28,7 @@ class ConsistencyExperiment(BatchExperiment):
     """Integrates in place of testing, so that errors can fall below any test set's noise."""
 
     conditions = ConsistencyConditions
+    has_test_rows = False
 
     def run(self, method: Method, settings: Settings, conditions: BatchConditions) -> Outcome:
         outcome = super().run(method, settings, conditions)

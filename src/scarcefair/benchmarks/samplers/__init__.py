@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError
+from scarcefair.methods.batch.cross_fit import Scorer
 from scarcefair.methods.contract import with_group
 
 
@@ -83,12 +84,18 @@ class Sampling:
             raise InputError(f"There must be at least one batch, not {count}.")
         return [len(batch) for batch in np.array_split(range(self.left), count) if len(batch)]
 
-    def scores(self) -> Floats:
-        """Fit the base to the rows paid for, and score every row: 0.5 until both classes show."""
+    def scores(self, *, out_of_fold: bool = False) -> Floats:
+        """Fit the base to the rows paid for, and score every row: 0.5 until each class has two.
+
+        With `out_of_fold`, those rows are scored by models that did not see them.
+        """
         asked = self.asked
         label = self.ask(asked)
-        if len(np.unique(label)) < 2:
+        if np.bincount(label, minlength=2).min() < 2:
             return np.full(len(self.group), 0.5)
         X = with_group(self.X, self.group, self.n_groups)
-        model = self.new_base().fit(X[asked], label)
-        return np.asarray(model.predict_proba(X)[:, 1], dtype=np.float64)
+        scorer = Scorer(self.new_base()).fitted(X[asked], label)
+        [scores] = scorer(X)
+        if out_of_fold:
+            scores[asked] = np.nan_to_num(scorer.out_of_fold(X[asked], label)[0], nan=0.5)
+        return np.asarray(scores)

@@ -5,8 +5,6 @@ import numpy as np
 from scarcefair.arrays import Floats
 from scarcefair.benchmarks.declarations import sampler
 from scarcefair.benchmarks.samplers import Sampling
-from scarcefair.methods.batch.cross_fit import Scorer
-from scarcefair.methods.contract import with_group
 
 
 @sampler
@@ -19,14 +17,10 @@ def worst_group(rows: Sampling, rng: np.random.Generator, *, batches: int = 5) -
 
 
 def _group_losses(rows: Sampling) -> Floats:
-    """Return each group's loss: infinite if it has no label, or if there are too few to fit."""
+    """Return each group's loss: infinite if it has no label, and equal while there is no model."""
     asked = rows.asked
-    label, group = rows.ask(asked), rows.group[asked]
-    losses = np.full(rows.n_groups, np.inf)
-    if np.bincount(label, minlength=2).min() >= 2:
-        X = with_group(rows.X[asked], group, rows.n_groups)
-        [score] = Scorer(rows.new_base()).fitted(X, label).out_of_fold(X, label, n_folds=3)
-        loss = -np.log(np.where(label, score, 1 - score).clip(1e-3))
-        sizes = np.bincount(group, minlength=rows.n_groups)
-        np.divide(np.bincount(group, loss, rows.n_groups), sizes, out=losses, where=sizes > 0)
-    return losses
+    label, group, score = rows.ask(asked), rows.group[asked], rows.scores(out_of_fold=True)[asked]
+    loss = -np.log(np.where(label, score, 1 - score).clip(1e-3))
+    sums, sizes = (np.bincount(group, weights, rows.n_groups) for weights in (loss, None))
+    means = np.divide(sums, sizes, out=np.full(rows.n_groups, np.inf), where=sizes > 0)
+    return np.asarray(means.round(9))

@@ -21,4 +21,8 @@ def upgraded(record: Record) -> Record:
         "method": 1 if record.method.name in _FIRST_METHODS else UNKNOWN,
         "base": UNKNOWN if "." in record.base.name else 1,
     }
-    return record.model_copy(update={"format": FORMAT, "revisions": revisions})
+    conditions = record.conditions
+    if record.protocol in ("batch", "consistency"):
+        conditions, revisions["sampler"] = conditions | {"sampler": "random"}, 1
+    added = {"format": FORMAT, "revisions": revisions, "conditions": conditions}
+    return record.model_copy(update=added)
