@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"# ((?:methods|datasets|benchmarks)/\w[\w.-]*)\n")
+FILE_NAME = re.compile(r"# ((?:\w+/)?\w[\w-]*\.(?:py|toml|mplstyle))\n")
 
 
 def examples(page):
@@ -31,8 +31,9 @@ def test_the_examples_run(page, cli, write):
             exec(compile(code, page.name, "exec"), namespace)
         else:
             for command, shown in re.findall(r"^\$ scarcefair (.*)\n((?:[^$\n].*\n)*)", code, re.M):
-                printed = cli(command)
-                assert all(line in printed for line in shown.splitlines() if line != "..."), printed
+                line, _, status = command.partition("  # exits with ")
+                printed = cli(line, int(status or 0))
+                assert all(text in printed for text in shown.splitlines() if text != "..."), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,6 +11,7 @@ from scarcefair.cli import app
 from scarcefair.datasets.assemble import table_dataset, text_dataset
 from scarcefair.datasets.contract import RawData
 from scarcefair.datasets.load import dataset_defaults, load_dataset
+from scarcefair.results.analysis.metrics import DETAILS
 from scarcefair.results.storage.view import read_view
 from scarcefair.spec import Spec
 
@@ -44,6 +45,7 @@ def test_every_built_in_study_runs_and_is_reported(folder, monkeypatch):
         assert statuses.count("ok") > 0.8 * len(statuses), study.name
         assert list(folder.glob(f"results/quick/tables/{study.name}-*.md")), study.name
     assert len(list(folder.glob("plots/quick/*.png"))) >= len(view.header.studies)
+    assert {name for r in view.records.values() for name in r.outcome.details} <= {*DETAILS}
     assert "Chzhen" in (folder / "results/quick/tables/claims.md").read_text(encoding="utf-8")
     assert (folder / "results/quick/report.html").exists()
     assert " cached, 0 left" in CliRunner().invoke(app, [*command, "--dry-run"]).output
