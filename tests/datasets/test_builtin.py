@@ -99,6 +99,14 @@ def test_tables(invented_files, spec, label, groups, absent):
     assert {"Source", "Credit", "Licence", "Filters", "Positive label", "Caveats"} <= set(data.card)
 
 
+def test_compas_can_keep_two_races_only(invented_files, tmp_path):
+    with (tmp_path / "compas-scores-two-years.csv").open("a") as file:
+        file.write("Cy Other,Male,30,25 - 45,Caucasian,0,0,0,7,F,0,1,Low,1\n")
+    data = load_dataset("compas(group=white_or_black)")
+    assert groups_of(data) == ["African-American", "Caucasian"]
+    assert data.features["priors_count"].tolist() == [2, 7]
+
+
 def test_adult_keeps_its_gaps_and_its_own_split(invented_files):
     data = load_dataset("adult")
     assert data.features["workclass"].isna().tolist() == [True, False, False]

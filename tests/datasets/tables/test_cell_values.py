@@ -85,6 +85,7 @@ def test_a_quantity_is_no_category_however_often_a_word_stands_in_it(features):
 
 
 FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y"]
+FORMS += ["%d%b%Y", "%A, %d %B %Y", "%a %d/%m/%Y", "%b %dth, %Y"]
 
 
 @given(
@@ -106,6 +107,18 @@ def test_dates_become_days_since_1970(features, read):
         {"x": [date(1970, 1, 3), None], "sex": ["f", "m"], "repaid": ["yes", "no"]}
     )
     assert read(typed.to_parquet(), "t.parquet").features["x"][0] == 2
+
+
+def test_a_log_files_dates_are_read(features):
+    assert features(x=["Fri Jan  2 12:00:00 1970", "Sat Jan 03 00:00:00 +0000 1970"])[
+        "x"
+    ].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("form", ["{}. März 2024", "{} janvier 2024", "2024年1月{}日"])
+def test_dates_that_cannot_be_read_do_not_vanish(features, form):
+    with pytest.raises(InputError, match="'x' holds dates such as"):
+        features(x=[form.format(day) for day in range(1, 31)])
 
 
 def test_consecutive_days_are_no_identifier(features):

@@ -8,11 +8,18 @@ from scarcefair.datasets.tables.values import GAPS, first_cell, glance, strays_e
 from scarcefair.errors import InputError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d"
-    rf"|\d\d\.\d\d\.\d\d|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
-    r"(?:[ T,]+\d.*)?"
-)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_FORMS = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d",
+    rf"{_DAY}[-/. ]*{_MONTH}[-/, ]*\d{{2,4}}",
+    rf"{_MONTH} +{_DAY},? (?:\d\d:.* )?\d{{4}}",
+    # Other languages' dates cannot be parsed, but should be refused rather than taken for text.
+    r"\d\d?\.? [^\d ]{3,10} \d{4}|\d{4}[年년] ?\d\d?[月월].*",
+]
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DATE = rf"{_WEEKDAY}(?:{'|'.join(_FORMS)})(?:[ T,]+\d.*)?"
 _CENTURIES = {20: r"[0-3]\d", 19: r"69|[7-9]\d"}
 """For years of two digits. Those in between may be births or maturities, so they are refused."""
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.]"
@@ -24,7 +31,7 @@ def holds_dates(column: pd.Series) -> bool:
 
 
 def parse_dates(column: pd.Series, day_first: bool | None) -> pd.Series:
-    cells = column.str.strip()
+    cells = column.str.strip().str.replace(f"(?i)^{_WEEKDAY}", "", regex=True)
     cells = cells[cells.notna() & ~cells.str.lower().isin(GAPS)]
     day_first = _is_day_first(cells) if day_first is None else day_first
     year_first = r"\3-\2-\1" if day_first else r"\3-\1-\2"
@@ -36,6 +43,11 @@ def parse_dates(column: pd.Series, day_first: bool | None) -> pd.Series:
     # The parser would take what a cell leaves out from today's date.
     ordered = ordered[ordered.str.fullmatch(_DATE, case=False) & ordered.str.contains(r"\d{4}")]
     dates = pd.to_datetime(ordered, format="mixed", errors="coerce", utc=True).reindex(cells.index)
+    if dates.isna().all():
+        raise InputError(
+            f"The column {column.name!r} holds dates such as {first_cell(cells)}. Write them as "
+            "2024-01-31, or name the column in the option categorical or drop."
+        )
     if dates.isna().any():
         raise strays_error("dates", cells[dates.isna()])
     return dates.reindex(column.index)
