@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from scarcefair.methods.batch.classifier import FairClassifier
     from scarcefair.methods.batch.splitter import PartlyLabeledKFold
     from scarcefair.methods.batch.thresholder import FairThresholder
-    from scarcefair.methods.contract import classifier, postprocessor, stream_learner
+    from scarcefair.methods.contract import auditor, classifier, postprocessor, stream_learner
     from scarcefair.methods.posterior.audit import audit
     from scarcefair.methods.stream.classifier import OnlinePUClassifier
     from scarcefair.metrics import group_metrics
@@ -24,6 +24,7 @@ __all__ = [
     "OnlinePUClassifier",
     "PartlyLabeledKFold",
     "audit",
+    "auditor",
     "base",
     "classifier",
     "dataset",
@@ -43,6 +44,7 @@ _HOMES = {
     "OnlinePUClassifier": "methods.stream.classifier",
     "PartlyLabeledKFold": "methods.batch.splitter",
     "base": "benchmarks.declarations",
+    "auditor": "methods.contract",
     "audit": "methods.posterior.audit",
     "classifier": "methods.contract",
     "dataset": "datasets.contract",

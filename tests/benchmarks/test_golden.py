@@ -68,6 +68,8 @@ def method_cases(name):
     texts = [name, *(f"{name}({settings})" for settings in OTHER_SETTINGS.get(name, ()))]
     if traits.kind == "stream_learner":
         return [*map(stream, texts), stream(name, data="words")]
+    if traits.kind == "auditor":
+        return [Case("audit", name, conditions={"labeled": 200})]
     bases = traits.bases or ["logistic"]
     return [
         *(batch(text, base, labeled=900) for text in texts for base in bases),
@@ -96,6 +98,11 @@ CASES = {
         batch("probe(power=[0.5, 2])", "logistic(C=[0.01, 1])", selection="two_step"),
     ],
     "protocol-consistency": [Case("consistency", data="synthetic", conditions={"labeled": 300})],
+    "protocol-frozen": [
+        Case("frozen", conditions={"fault": "low_in_one_group"}),
+        Case("frozen", "calibrated", conditions={"fault": "timid", "sampler": "equal_groups"}),
+    ],
+    "protocol-audit": [Case("audit", "audit_counting", conditions={"pool": 1000})],
     "protocol-stream": [
         stream("pu(step=[0.1, 1])"),
         stream("pu(step=[0.1, 1])", epochs=2, select_on="labels", prior_source="per_group"),
@@ -166,7 +173,7 @@ def result_of(case):
             outcome = task.run(method, spec.resolve(method.traits.defaults), conditions)
     except UnusableDataError:
         return {"counts": [], "details": {}}
-    shown = outcome.details if spec.name == "probe" or case.protocol == "regret" else {}
+    shown = outcome.details if spec.name == "probe" or case.protocol in ("regret", "audit") else {}
     shown = shown | {name: 100 * value for name, value in outcome.metrics.items()}
     return {
         "counts": np.ravel(outcome.counts).round(2).tolist(),

@@ -22,6 +22,7 @@ from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Spec
 
 _ROWS = 600
+_PROTOCOLS = {"stream_learner": "stream", "auditor": "audit"}
 
 
 def examine(registry: Registry, spec: Spec, pool: Pool) -> Iterator[tuple[str, str | None]]:
@@ -73,13 +74,13 @@ class _Subject:
         traits = self.method.traits
         kind = self.other.traits.kind if self.other else "method"
         given = {kind: self.spec.resolve((self.other or self.method).traits.defaults)}
-        experiment = experiment_of("stream" if self.streams else "batch")
+        experiment = experiment_of(_PROTOCOLS.get(traits.kind, "batch"))
         name = (traits.bases or ["linear" if self.streams else "logistic"])[0]
         base = Spec(name, experiment.base_defaults(name))
         task = experiment(data, 0, Spec(self.spec.name, given[kind]) if kind == "base" else base)
         if self.other:
             task.plugins = {f"metric {self.spec.name}" if kind == "metric" else kind: self.other}
-        point: dict[str, object] = {"rounds": 20} if self.streams else {"labeled": 0.3}
+        point: dict[str, object] = {"rounds": 20} if self.streams else {"labeled": 180}
         if kind == "sampler":
             point["sampler"] = str(self.spec)
         wrapped = Method(lambda *args, **settings: wrap(self.method(*args, **settings)), traits)
@@ -88,7 +89,8 @@ class _Subject:
 
     def counts(self, data: Dataset, wrap: Callable[[Any], Any] = lambda fitted: fitted) -> str:
         """Return the counts and the metrics as text, in which a NaN equals itself."""
-        return self.outcome(data, wrap).model_dump_json(include={"counts", "metrics"})
+        answer = {"details"} if self.method.traits.kind == "auditor" else {"counts", "metrics"}
+        return self.outcome(data, wrap).model_dump_json(include=answer)
 
     def copes_with(self, data: Dataset) -> None:
         try:
@@ -157,6 +159,8 @@ class _Pestered:
 
 
 def _keeps_no_state(subject: _Subject) -> None:
+    if subject.method.traits.kind == "auditor":
+        return  # it decides nothing
     blind = subject.method.traits.blind
     wrap: Any = (lambda learner: _Pestered(learner, blind)) if subject.streams else _row_by_row
     probed, plain = subject.counts(_made_up(), wrap), subject.counts(_made_up())

@@ -22,7 +22,7 @@ REVISIONS_FILE = Path(__file__).with_name("revisions.toml")
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "xgboost")
 # What a drop-in can take from scarcefair without computing anything with it.
 _CONTRACT = (
-    *("postprocessor", "classifier", "stream_learner", "base", "metric", "sampler"),
+    *("postprocessor", "classifier", "stream_learner", "auditor", "base", "metric", "sampler"),
     *("errors", "arrays", "methods.contract"),
 )
 

@@ -12,7 +12,7 @@ from scarcefair.schema import read_toml
 from scarcefair.spec import Spec
 
 Preset = Literal["quick", "paper"]
-Protocol = Literal["batch", "consistency", "stream", "regret"]
+Protocol = Literal["batch", "consistency", "frozen", "audit", "stream", "regret"]
 Names = Annotated[list[str], Field(min_length=1)]
 
 

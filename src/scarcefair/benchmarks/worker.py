@@ -33,7 +33,7 @@ MAX_WARNINGS = 10
 """Kinds of warning in one record. Further kinds are counted together."""
 
 _TRACEBACK_CHARACTERS = 6000
-_DECORATORS = {"method": "postprocessor, .classifier or .stream_learner"}
+_DECORATORS = {"method": "postprocessor, .classifier, .stream_learner or .auditor"}
 
 
 @dataclass(frozen=True)

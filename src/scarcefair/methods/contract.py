@@ -1,6 +1,6 @@
 """What a method is handed, and what it gives back. Built-ins and drop-ins follow the same rules.
 
-A method is a function `(data, rng, *, settings...)` under one of three decorators. The values
+A method is a function `(data, rng, *, settings...)` under one of four decorators. The values
 below are all that it sees, and none has room for a hidden or test label, except for an oracle's.
 Groups are codes from 0 to `n_groups - 1`, and labels are 0 or 1. Arrays are shared: do not write.
 """
@@ -18,7 +18,9 @@ from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError
 from scarcefair.spec import Settings, Spec, keyword_defaults
 
-Kind = Literal["postprocessor", "classifier", "stream_learner"]
+Kind = Literal["postprocessor", "classifier", "stream_learner", "auditor"]
+STATED_DEO = ("estimated_deo", "deo_low", "deo_high")
+"""The details in which a rule may state its own DEO. A frozen model's studies check them."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Scores:
     """The labeled rows, scored by the model that was fitted on them."""
     _pool: Callable[[], ScoredRows]
     _out_of_fold: Callable[[], Floats]
+    is_frozen: bool = False
+    """The base was fitted beforehand, on other rows than the labeled ones."""
 
     @cached_property
     def labeled(self) -> LabeledScoredRows:
@@ -79,6 +83,18 @@ class Training:
     """The base's name, and every setting of it."""
     new_base: Callable[[], Any]
     """Makes an unfitted, seeded scikit-learn classifier that has `predict_proba`."""
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """What an auditor sees. It returns its estimate of the DEO, and a 95% interval's two ends."""
+
+    n_groups: int
+    score: Floats
+    group: Ints
+    decisions: Bools
+    label: Ints
+    """1 or 0, or -1 where it is hidden."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +223,7 @@ class _Decorator:
 postprocessor = _Decorator("postprocessor")
 classifier = _Decorator("classifier")
 stream_learner = _Decorator("stream_learner")
+auditor = _Decorator("auditor")
 
 
 def with_group(X: Matrix, group: Ints, n_groups: int) -> Matrix:

@@ -153,11 +153,6 @@ def _as_table(X: Any) -> pd.DataFrame:
     return table
 
 
-def holds_numbers(column: "pd.Series[Any]") -> bool:
-    numeric = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
-    return pd.api.types.infer_dtype(column) in numeric
-
-
 def _codes(column: "pd.Series[Any]") -> "tuple[Ints, pd.Index[Any]]":
     if isinstance(column.array, pd.Categorical):
         return column.array.codes, column.array.categories

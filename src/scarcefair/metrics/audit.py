@@ -102,11 +102,9 @@ class Audit:
         """
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        values, tail = self._values(metric), (1 - level) / 2
-        low, high = np.quantile(values, [tail, 1 - tail], axis=0)
+        low, high = np.quantile(self._values(metric), [0.5 - level / 2, 0.5 + level / 2], axis=0)
         if metric in RATES_OF:
-            low = np.maximum(np.quantile(_signed_gap(self._draws, metric), tail), 0)
-            high = high if low else np.quantile(values, level)
+            low, high = gap_interval(_rates(self._draws, metric), level)
         if self._is_unbounded(metric):
             low = np.full_like(low, -1 if metric == "kappa" else 0)
             high = np.full_like(high, 2 if metric == "eod" else 1)
@@ -141,7 +139,7 @@ class Audit:
         def suffice(n_labels: float) -> bool:
             draws = Metrics(self._plan().draws_with(round(n_labels)))
             # New labels may move a gap away from 0, where its interval is no longer cut short.
-            values = _signed_gap(draws, metric) if metric in RATES_OF else getattr(draws, metric)
+            values = _lead(_rates(draws, metric)) if metric in RATES_OF else getattr(draws, metric)
             return bool(np.ptp(np.quantile(values, [0.5 - level / 2, 0.5 + level / 2])) <= width)
 
         few, enough = 1.0, float(_MOST_LABELS)
@@ -195,14 +193,22 @@ class Audit:
         return self._planner
 
 
-def _signed_gap(draws: Metrics, metric: str) -> Floats:
+def gap_interval(rates: Floats, level: float) -> tuple[float, float]:
+    """Return the interval of a gap, from draws shaped (rate, draw, group)."""
+    tail, gap = (1 - level) / 2, np.ptp(rates, axis=-1).sum(axis=0)
+    low = np.maximum(np.quantile(_lead(rates), tail), 0)
+    return float(low), float(np.quantile(gap, 1 - tail if low else level))
+
+
+def _rates(draws: Metrics, gap: str) -> Floats:
+    return np.array([getattr(draws, rate) for rate in RATES_OF[gap]])
+
+
+def _lead(rates: Floats) -> Floats:
     """Return the lead of the group that seems highest over the lowest. It never exceeds the gap."""
-    lead = np.zeros(len(draws.counts))
-    for name in RATES_OF[metric]:
-        rates = getattr(draws, name)
-        order = rates.mean(axis=0).argsort()
-        lead += rates[:, order[-1]] - rates[:, order[0]]
-    return lead
+    order = rates.mean(axis=1).argsort()
+    leads = [rate[:, at[-1]] - rate[:, at[0]] for rate, at in zip(rates, order, strict=True)]
+    return np.asarray(np.sum(leads, axis=0))
 
 
 def _written(value: float, low: float, high: float) -> str:

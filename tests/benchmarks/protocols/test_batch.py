@@ -17,7 +17,7 @@ from scarcefair.spec import Spec
 BATCH_METHODS = [
     plugin.name
     for plugin in METHODS.plugins()
-    if plugin.origin == "built-in" and plugin.load().traits.kind != "stream_learner"
+    if plugin.origin == "built-in" and plugin.load().traits.kind in BatchExperiment.kinds
 ]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, StrictFloat, StrictInt
 
 from scarcefair.arrays import Floats, Ints, Matrix
-from scarcefair.benchmarks.declarations import Declared
 from scarcefair.benchmarks.protocols.budget import Budget, Candidate
 from scarcefair.benchmarks.protocols.experiment import (
     Conditions,
@@ -20,15 +19,13 @@ from scarcefair.benchmarks.protocols.experiment import (
 from scarcefair.benchmarks.samplers import Sampling
 from scarcefair.benchmarks.splits import count_test_rows, split_rows
 from scarcefair.datasets.dataset import UNLABELED, Dataset
-from scarcefair.errors import InputError, UnusableDataError
-from scarcefair.methods.bases import base_defaults, build_base
-from scarcefair.methods.bases.own import OwnBase
+from scarcefair.errors import UnusableDataError
+from scarcefair.methods.bases import base_defaults
 from scarcefair.methods.batch.cross_fit import assign_folds
 from scarcefair.methods.contract import LabeledRows, Method, Rows, Rule
 from scarcefair.methods.encoding import TableEncoder
 from scarcefair.methods.selection import Selection, select
 from scarcefair.metrics import Metrics, confusion_counts
-from scarcefair.registry import SAMPLERS
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
 
@@ -146,7 +143,7 @@ class BatchExperiment(Experiment[BatchConditions]):
             encoded(self._features(pool), data.group[pool]),
             data.group_names,
             assign_folds(label, seen.group, n_folds, self.rng("folds")),
-            partial(_new_base, self.plugins.get("base"), self.seed),
+            self.new_base,
             self.memo,
         )
         test_features, test_group, test_label = self.test_set(split.test)
@@ -154,8 +151,7 @@ class BatchExperiment(Experiment[BatchConditions]):
 
     def _sample(self, train: Ints, conditions: BatchConditions) -> Ints:
         """Return the positions in `train` whose labels the sampler buys."""
-        data, spec = self.dataset, Spec.parse(conditions.sampler)
-        sampler: Any = self.plugins.get("sampler") or SAMPLERS.find(spec.name).load()
+        data = self.dataset
         base = Spec(self.base.name, next(grid_points(self.base.settings)))
 
         def features() -> Matrix:
@@ -168,14 +164,9 @@ class BatchExperiment(Experiment[BatchConditions]):
             data.label[train],
             data.n_groups,
             min(conditions.sizes(data)[0], len(train)),
-            partial(_new_base, self.plugins.get("base"), self.seed, base),
+            partial(self.new_base, base),
         )
-        sampler.function(rows, self.rng("sampler"), **spec.resolve(sampler.traits.defaults))
-        if rows.left:
-            raise InputError(
-                f"The sampler bought {len(rows.asked):,} of its {rows.budget:,} labels."
-            )
-        return rows.asked
+        return self.sample(rows, conditions.sampler)
 
     def _features(self, rows: Ints) -> Any:
         features = self.dataset.features
@@ -192,7 +183,3 @@ class BatchExperiment(Experiment[BatchConditions]):
         if key not in self._validations:
             self._validations[key] = budget.validate(candidate, n_unlabeled, self.rng("validation"))
         return self._validations[key]
-
-
-def _new_base(own: Declared | None, seed: int, spec: Spec) -> Any:
-    return OwnBase(own.function, dict(spec.settings), seed) if own else build_base(spec, seed)

@@ -11,12 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
 
-from scarcefair.arrays import Floats
+from scarcefair.arrays import Floats, Ints
 from scarcefair.benchmarks.declarations import Declared
 from scarcefair.benchmarks.metrics import Predictions
+from scarcefair.benchmarks.samplers import Sampling
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError
+from scarcefair.methods.bases import build_base
+from scarcefair.methods.bases.own import OwnBase
 from scarcefair.methods.contract import Kind, LabeledRows, Method
+from scarcefair.registry import SAMPLERS
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec
 
@@ -98,6 +102,23 @@ class Experiment(ABC, Generic[C]):
                     raise InputError(f"The metric {name} must return one number.")
                 values[name] = float(value)
         return values
+
+    def new_base(self, spec: Spec) -> Any:
+        """Return an unfitted classifier of a batch protocol: a drop-in, or else a built-in."""
+        if own := self.plugins.get("base"):
+            return OwnBase(own.function, dict(spec.settings), self.seed)
+        return build_base(spec, self.seed)
+
+    def sample(self, rows: Sampling, sampler: str) -> Ints:
+        """Let the sampler spend its budget, and return the positions whose labels it bought."""
+        spec = Spec.parse(sampler)
+        found: Any = self.plugins.get("sampler") or SAMPLERS.find(spec.name).load()
+        found.function(rows, self.rng("sampler"), **spec.resolve(found.traits.defaults))
+        if rows.left:
+            raise InputError(
+                f"The sampler bought {len(rows.asked):,} of its {rows.budget:,} labels."
+            )
+        return rows.asked
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Return a fresh generator that depends on the seed and the purpose alone."""

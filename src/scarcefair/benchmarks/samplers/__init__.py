@@ -34,9 +34,10 @@ class Sampling:
         n_groups: int,
         budget: int,
         new_base: Callable[[], Any],
+        frozen_scores: Floats | None = None,
     ) -> None:
         self.group, self.n_groups, self.budget, self.new_base = group, n_groups, budget, new_base
-        self._features = features
+        self._features, self._frozen_scores = features, frozen_scores
         bought: dict[int, int] = {}
 
         # The labels are kept in this closure, so that no attribute leads to one not paid for.
@@ -87,8 +88,11 @@ class Sampling:
     def scores(self, *, out_of_fold: bool = False) -> Floats:
         """Fit the base to the rows paid for, and score every row: 0.5 until each class has two.
 
-        With `out_of_fold`, those rows are scored by models that did not see them.
+        With `out_of_fold`, those rows are scored by models that did not see them. In a study of
+        frozen models, these are that model's scores, whatever has been paid for.
         """
+        if self._frozen_scores is not None:
+            return self._frozen_scores
         asked = self.asked
         label = self.ask(asked)
         if np.bincount(label, minlength=2).min() < 2:

@@ -19,9 +19,11 @@ def audit(
 
 def _next_rows(rows: Sampling, size: int, metric: str, seed: int) -> Ints:
     scores = rows.scores(out_of_fold=True)
-    if np.ptp(scores) == 0 or np.ptp(rows.group) == 0:
+    if not len(rows.asked) or np.ptp(scores) == 0 or np.ptp(rows.group) == 0:
         return rows.unasked[:size]
     label = np.full(len(scores), np.nan)
     label[rows.asked] = rows.ask(rows.asked)
-    found = audit_of(label, scores >= 0.5, scores=scores, sensitive_features=rows.group)
+    # Accepting as many rows as are positive gives a gap worth narrowing, even for a rare class.
+    accepted = scores >= np.quantile(scores, 1 - np.nanmean(label))
+    found = audit_of(label, accepted, scores=scores, sensitive_features=rows.group)
     return found.next_rows(size, metric, seed)

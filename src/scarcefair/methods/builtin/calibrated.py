@@ -7,7 +7,7 @@ from scarcefair.inputs import MISSING
 from scarcefair.methods.batch.read_columns import MOST_COLUMNS
 from scarcefair.methods.batch.rules import GroupRules, posterior_of
 from scarcefair.methods.batch.side_models import with_companion, with_propensity
-from scarcefair.methods.contract import Rule, Scores, postprocessor
+from scarcefair.methods.contract import STATED_DEO, Rule, Scores, postprocessor
 from scarcefair.methods.goal import Goal
 from scarcefair.methods.posterior.cells import Evidence
 
@@ -22,8 +22,12 @@ def calibrated(
     metric: str = "accuracy",
     fp_cost: float = 1.0,
     positive_rate: float | tuple[float, float] | None = None,
+    audited: bool = False,
 ) -> Rule:
-    """Learn from the labels what the scores mean, then equalise the rates over all rows."""
+    """Learn from the labels what the scores mean, then equalise the rates over all rows.
+
+    An `audited` run also records what the rule's own audit says of its DEO.
+    """
     goal = Goal(criterion, tolerance, metric, fp_cost, positive_rate)
     labeled, n_labeled = scores.labeled, len(scores.labeled.label)
     parts = [labeled, scores.unlabeled] if scores.n_unlabeled else [labeled]
@@ -32,7 +36,7 @@ def calibrated(
         np.concatenate([part.group for part in parts]),
         tuple(range(scores.n_groups)),
         np.append(labeled.label, np.full(scores.n_unlabeled, MISSING)),
-        is_cross_fitted=True,
+        is_cross_fitted=not scores.is_frozen,
     )
 
     def features(at: Ints) -> Matrix:
@@ -40,6 +44,13 @@ def calibrated(
         return np.vstack([labeled.X[known], parts[-1].X[others - n_labeled]])
 
     if isinstance(labeled.X, np.ndarray) and 0 < labeled.X.shape[1] <= MOST_COLUMNS:
-        rows, _ = with_companion(with_propensity(rows, features)[0], features)
-    rule = GroupRules.fit(rows, posterior_of(rows), criterion, calibrate=True).solve(goal)
-    return Rule(rule, rule.details)
+        rows, _ = with_propensity(rows, features)
+        rows = rows if scores.is_frozen else with_companion(rows, features)[0]
+    rules = GroupRules.fit(rows, posterior_of(rows), criterion, calibrate=True)
+    rule = rules.solve(goal)
+    if not audited:
+        return Rule(rule, rule.details)
+    audit = rules.audit(rule)
+    return Rule(
+        rule, rule.details | dict(zip(STATED_DEO, (audit.deo, *audit.interval()), strict=True))
+    )

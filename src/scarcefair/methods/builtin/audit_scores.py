@@ -1,0 +1,16 @@
+"""The audit that the plug-in rule of Chzhen et al. implies."""
+
+import numpy as np
+
+from scarcefair.methods.baselines.auditors import stated
+from scarcefair.methods.contract import Deployment, auditor
+from scarcefair.methods.posterior.audit import expected_counts
+from scarcefair.methods.posterior.draws import resampled
+from scarcefair.metrics import Metrics
+
+
+@auditor
+def audit_scores(rows: Deployment, rng: np.random.Generator) -> tuple[float, float, float]:
+    """Take the scores for true probabilities, and read no label."""
+    counts = expected_counts(rows.score, rows.decisions, rows.group, rows.n_groups, None)
+    return stated(Metrics(counts).tpr, Metrics(resampled(counts, np.ones(rows.n_groups))).tpr)
