@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from scarcefair import __version__
-from scarcefair.cli import plugins, reports, sweeps
+from scarcefair.cli import audit, plugins, reports, sweeps
 from scarcefair.errors import ScarcefairError
 from scarcefair.printable import printable
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(sweeps.reproduce)
 app.command()(sweeps.run)
 app.command()(reports.report)
+app.command()(audit.audit)
 app.command("list")(plugins.list_all)
 app.command()(plugins.fetch)
 app.command()(plugins.new)

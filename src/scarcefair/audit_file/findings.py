@@ -1,0 +1,43 @@
+"""The audit of the given decisions, the fair rule, and the rows to label next."""
+
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from scarcefair.audit_file.scores import ScoredRows
+from scarcefair.errors import InputError
+from scarcefair.methods.batch.thresholder import FairThresholder
+from scarcefair.methods.goal import Goal
+from scarcefair.methods.posterior.audit import audit
+from scarcefair.metrics.audit import Audit
+
+
+@dataclass(frozen=True)
+class Findings:
+    rows: ScoredRows
+    goal: Goal
+    given: Audit
+    fair: FairThresholder | None
+    refusal: str
+    """Why there is no fair rule, if there is none."""
+    to_label: pd.Index
+    """Rows' numbers in the file, in the order in which they were drawn."""
+
+
+def gap_to_narrow(goal: Goal) -> str:
+    """Return the gap that further labels should serve. That in positive rates needs none."""
+    return "eod" if goal.criterion == "equalized_odds" else "deo"
+
+
+def examine(rows: ScoredRows, goal: Goal, n_to_label: int) -> Findings:
+    """Audit the decisions, and fit a fair rule unless the rows cannot support one."""
+    label = rows.table.label
+    about = {"sensitive_features": rows.table.groups, "sample_weight": rows.weight}
+    given = audit(label, rows.decision.astype(int), scores=rows.score, pos_label=1, **about)
+    try:
+        fair, refusal = FairThresholder(**asdict(goal)).fit(rows.score, label, **about), ""
+    except InputError as error:
+        # The command has no such option, since its rule must decide a row the same way each time.
+        fair, refusal = None, str(error).replace("Set randomized=True, or use", "Use")
+    to_label = label.index[given.next_rows(n_to_label, gap_to_narrow(goal))]
+    return Findings(rows, goal, given, fair, refusal, to_label)
