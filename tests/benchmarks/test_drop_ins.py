@@ -90,6 +90,7 @@ def test_samplers_are_swept_and_random_is_the_default(carry_out):
     runs = runs_frame(done.view)
     assert (done.n_cached, set(runs["status"])) == (4, {"ok"})
     assert set(runs["sampler"]) == {"random", "mine", "entropy(batches=2)"}
+    assert "not drawn at random" in done.view.header.studies[0].description
     assert (runs["n_labeled"] == runs["labeled"]).all()
     assert runs.groupby("sampler")["accuracy"].sum().nunique() == 3
 

@@ -108,6 +108,8 @@ def test_the_only_copy_of_results_is_never_replaced(carry_out, received, folder)
     for reuse in ([], folders):
         with pytest.raises(InputError, match="4 records that are not in the store"):
             carry_out(name="theirs", seeds=1, reuse=reuse)
+    with pytest.raises(InputError, match="not in the store"):  # and not for lack of its data
+        carry_out("label-budget", name="theirs")
     assert (folder / "results/theirs" / RECORDS_FILE).read_bytes() == before
     assert not (folder / "results/_store").exists()
 

@@ -54,6 +54,29 @@ def test_format_1_opens_whole(tmp_path):
     assert (tmp_path / "plots/stored-budget.png").exists()
 
 
+def test_format_1_is_known_to_be_of_revision_1():
+    records = read_view(STORED).records.values()
+    revisions = {record.method.name: record.revisions for record in records}
+    assert revisions["chzhen"] == {"protocol": 1, "method": 1, "base": 1, "sampler": 1}
+    assert "unknown" in {each["method"] for each in revisions.values()}
+    assert {r.conditions["sampler"] for r in records if r.protocol == "batch"} == {"random"}
+
+
+def test_format_2_opens_whole(tmp_path):
+    stored = STORED.with_name("format-2")  # like format 1, never to be regenerated
+    view = read_view(stored)
+    write_view(view, tmp_path)
+    for then, now in zip(lines_of(stored), lines_of(tmp_path), strict=True):
+        assert holds(now, then | {"format": FORMAT})
+    for field in ("files", "warnings", "reused", "split_hash", "revisions"):
+        assert any(getattr(record, field) for record in view.records.values()), field
+    assert any("KeyError" in record.outcome.traceback for record in view.records.values())
+
+    write_report(view, tmp_path, tmp_path / "plots")
+    table = (tmp_path / "tables/stored-main.md").read_text(encoding="utf-8")
+    assert all(words in table for words in ["AUC", "entropy", "Reused from theirs"])
+
+
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         read_view(rewritten(tmp_path, [{"format": 3, "unheard_of": True}]))

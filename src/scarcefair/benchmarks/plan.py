@@ -22,6 +22,11 @@ from scarcefair.spec import Spec, count_points, grid_points
 
 MAX_RUNS = 500_000
 
+_SAMPLER_NOTE = (
+    "Some labels here were not drawn at random. Choosing them by score biases the rules that count "
+    "labeled rows, and so favours those that model the labels."
+)
+
 
 @dataclass
 class Plan:
@@ -66,6 +71,8 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
             plan.runs |= runs
             plan.protocols.add(study.protocol)
             shown = study.model_dump(include=set(StudyView.model_fields))
+            if any(s and s.spec.name != "random" for b in blocks[name] for s in b.points.values()):
+                shown["description"] = f"{study.description} {_SAMPLER_NOTE}".strip()
             plan.studies.append(StudyView(name=name, keys=list(runs), **shown))
             if not request.methods:
                 planned = {m.spec.name for block in blocks[name] for _, m in block.pairs}

@@ -14,7 +14,7 @@ from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.splits import shuffles_as, split_hash
 from scarcefair.benchmarks.task import Run
 from scarcefair.results.storage.migration import UNKNOWN
-from scarcefair.results.storage.record import Part, Record, RunSetup
+from scarcefair.results.storage.record import Outcome, Part, Record, RunSetup
 from scarcefair.results.storage.view import View
 from scarcefair.spec import Spec
 
@@ -79,7 +79,9 @@ class Reuse:
                     shown = {
                         name: getattr(setup, name) for name in ("dataset", "base", "conditions")
                     }
-                    yield old.model_copy(update={**shown, "reused": old.reused or folder})
+                    outcome = _with_metrics_of(places[place], old)
+                    shown |= {"outcome": outcome, "reused": old.reused or folder}
+                    yield old.model_copy(update=shown)
 
     def _place(self, setup: RunSetup, seed: int) -> Hashable:
         """Return all that names a run but its method. A condition left out is at its default."""
@@ -139,8 +141,13 @@ def _agree(old: Part, new: Spec) -> bool:
 
 
 def _adopted(old: Record, run: Run, folder: str) -> Record:
+    kept = {name: getattr(old, name) for name in ("versions", "warnings", "split_hash", "files")}
+    return run.recorded(
+        _with_metrics_of(run, old), old.seconds, **kept, reused=old.reused or folder
+    )
+
+
+def _with_metrics_of(run: Run, old: Record) -> Outcome:
     wanted = run.trial.setup.revisions
     metrics = {name: v for name, v in old.outcome.metrics.items() if f"metric {name}" in wanted}
-    kept = {name: getattr(old, name) for name in ("versions", "warnings", "split_hash", "files")}
-    outcome = old.outcome.model_copy(update={"metrics": metrics})
-    return run.recorded(outcome, old.seconds, **kept, reused=old.reused or folder)
+    return old.outcome.model_copy(update={"metrics": metrics})

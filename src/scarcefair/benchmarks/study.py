@@ -13,7 +13,7 @@ from scarcefair.spec import Spec
 
 Preset = Literal["quick", "paper"]
 Protocol = Literal["batch", "consistency", "frozen", "audit", "stream", "regret"]
-Names = Annotated[list[str], Field(min_length=1)]
+Names = Annotated[list[str], Field(min_length=1, max_length=1000)]
 
 
 class RunGrid(Plain):

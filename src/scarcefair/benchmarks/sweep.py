@@ -73,6 +73,8 @@ class Sweep:
         self._resources = resources
         self._pool = pool
         self._store = Store(resources.out / "results" / STORE)
+        if resources.name and resources.writes_view:
+            _refuse_another_commands_folder(resources.out / "results" / resources.name, request)
         offered = [(folder.resolve().name, read_view(folder)) for folder in resources.reuse]
         catalog = Catalog(resources.sources or Sources(), request.table, pool.describe)
         self.plan: Plan = make_plan(request, catalog)
@@ -174,6 +176,14 @@ class Sweep:
         if view and data_hash not in {record.data_hash for record in view.records.values()}:
             return f"{name}-{data_hash[:8]}"
         return name
+
+
+def _refuse_another_commands_folder(folder: Path, request: Request) -> None:
+    """Refuse before any data is fetched, if the plan cannot be about to make its records again."""
+    if view := existing_view(folder):
+        studies = {study.name for study in view.header.studies}
+        if view.header.preset != request.preset or not studies <= {*request.studies}:
+            refuse_to_lose(folder, ())
 
 
 @contextmanager

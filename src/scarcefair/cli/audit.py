@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from scarcefair.cli.sweeps import _read_keys
+from scarcefair.cli.options import read_keys
 from scarcefair.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def audit(
 
     goal = Goal(criterion, tolerance, metric, fp_cost, _shares(positive_rate))
     given = {"label": label, "positive": positive, "group": group}
-    keys = {key: value for key, value in given.items() if value is not None} | _read_keys(read)
+    keys = {key: value for key, value in given.items() if value is not None} | read_keys(read)
     out = out or Path(f"{Path(file.name.removesuffix('.gz')).stem}-audit")
     check_folder(out, file)
     cut = 0.5 if threshold is None else threshold

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from scarcefair.spec import split_specs
+from scarcefair.errors import InputError
+from scarcefair.spec import Settings, Spec, split_specs
 
 
 def names_option(help: str) -> Any:
@@ -15,6 +16,16 @@ def names_option(help: str) -> Any:
 def names(given: list[str] | None) -> list[str]:
     """Flatten an option that may be repeated, or list several names with commas."""
     return [name for text in given or () for name in split_specs(text)]
+
+
+def read_keys(text: str) -> Settings:
+    try:
+        return Spec.parse(f"read({text})").settings
+    except InputError:
+        example = "encoding='latin-1', skip_lines=2"
+        raise InputError(
+            f'--read takes keys with quoted text, as "{example}", not {text!r}.'
+        ) from None
 
 
 Preset = Annotated[

@@ -17,7 +17,6 @@ from scarcefair.cli.options import names, names_option
 from scarcefair.errors import InputError
 from scarcefair.redaction import redact
 from scarcefair.registry import STUDIES
-from scarcefair.spec import Settings, Spec
 
 if TYPE_CHECKING:
     from scarcefair.benchmarks.request import Request
@@ -95,7 +94,7 @@ def run(
 
     given = {"data": data, "label": label, "positive": positive, "group": group, "text": text}
     table = {key: value for key, value in given.items() if value is not None}
-    table |= _read_keys(read)
+    table |= options.read_keys(read)
     if table and (
         absent := [f"--{key}" for key in ("data", "label", "positive", "group") if key not in table]
     ):
@@ -161,16 +160,6 @@ def _debug(sweep: "Sweep") -> None:
         traceback.print_exc()
         raise typer.Exit(1) from None
     print(f"{count:,} runs ended without an error. To store and draw them, leave out --debug.")
-
-
-def _read_keys(text: str) -> Settings:
-    try:
-        return Spec.parse(f"read({text})").settings
-    except InputError:
-        example = "encoding='latin-1', skip_lines=2"
-        raise InputError(
-            f'--read takes keys with quoted text, as "{example}", not {text!r}.'
-        ) from None
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

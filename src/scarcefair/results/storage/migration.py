@@ -10,6 +10,12 @@ _FIRST_METHODS = {
     *("calibrated", "chzhen", "chzhen_blind", "constant", "donini", "fopu", "fopu_oracle"),
     *("hardt", "pseudo_label", "pu", "stream_threshold", "supervised", "unconstrained", "zafar"),
 }
+# The conditions added since, at the values that describe what that release did.
+_NEW_CONDITIONS: dict[str, dict[str, object]] = {
+    "batch": {"sampler": "random"},
+    "consistency": {"sampler": "random"},
+    "stream": {"most_flags": "any", "delay": 0},
+}
 
 
 def upgraded(record: Record) -> Record:
@@ -21,8 +27,8 @@ def upgraded(record: Record) -> Record:
         "method": 1 if record.method.name in _FIRST_METHODS else UNKNOWN,
         "base": UNKNOWN if "." in record.base.name else 1,
     }
-    conditions = record.conditions
-    if record.protocol in ("batch", "consistency"):
-        conditions, revisions["sampler"] = conditions | {"sampler": "random"}, 1
+    conditions = record.conditions | _NEW_CONDITIONS.get(record.protocol, {})
+    if "sampler" in conditions:
+        revisions["sampler"] = 1
     added = {"format": FORMAT, "revisions": revisions, "conditions": conditions}
     return record.model_copy(update=added)
