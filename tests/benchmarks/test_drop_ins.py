@@ -101,6 +101,13 @@ def test_a_base_needs_only_fit_and_predict_proba(carry_out, write):
     assert [r.outcome.chosen for r in done.records.values()] == [{"base.sharpness": 1.0}] * 2
 
 
+def test_a_base_can_be_the_frozen_model(carry_out, write, tiny_study):
+    write("bases/centroids.py", BASE)
+    tiny_study.write_text(f'protocol = "frozen"\n{tiny_study.read_text()}')
+    done = carry_out(bases=["centroids"], methods=["chzhen"], seeds=1)
+    assert {record.outcome.status for record in done.records.values()} == {"ok"}
+
+
 def test_a_drop_in_method_gets_the_scores_without_a_second_fit(carry_out, write, folder):
     write("bases/centroids.py", BASE)
     write_starter("method", "mine")

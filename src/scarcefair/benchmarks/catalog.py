@@ -72,7 +72,7 @@ class Catalog:
 
     def base(self, text: str, protocol: str) -> Found:
         spec, experiment = Spec.parse(text), experiment_of(protocol)
-        if "classifier" in experiment.kinds and spec.name in OWN_BASES.names():
+        if "stream_learner" not in experiment.kinds and spec.name in OWN_BASES.names():
             if spec.name in BASES:
                 raise InputError(f"The base {spec.name!r} is built in. Rename yours, in bases/.")
             return self.require(OWN_BASES, text)

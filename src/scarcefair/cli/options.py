@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from scarcefair.errors import InputError
-from scarcefair.spec import Settings, Spec, split_specs
+from scarcefair.spec import Spec, split_specs
 
 
 def names_option(help: str) -> Any:
@@ -18,9 +18,9 @@ def names(given: list[str] | None) -> list[str]:
     return [name for text in given or () for name in split_specs(text)]
 
 
-def read_keys(text: str) -> Settings:
+def read_keys(text: str) -> dict[str, Any]:
     try:
-        return Spec.parse(f"read({text})").settings
+        return dict(Spec.parse(f"read({text})").settings)
     except InputError:
         example = "encoding='latin-1', skip_lines=2"
         raise InputError(
