@@ -42,7 +42,9 @@ def check_aligned(**arguments: Any) -> None:
 def check_scores(scores: Any, name: str = "scores") -> Floats:
     """Return probabilities of the positive class, as float32 if they came so, else float64."""
     try:
-        array = np.asarray(as_pandas(scores))
+        array = np.asarray(
+            np.ma.filled(scores, np.nan) if np.ma.is_masked(scores) else as_pandas(scores)
+        )
         if array.dtype != np.float32:
             array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -68,8 +70,8 @@ def check_weights(sample_weight: Any) -> Floats | None:
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must be numbers, with none missing: {error}") from None
     weight: Floats = one_column(array, "sample_weight")
-    if n_bad := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
-        raise InputError(f"sample_weight has {n_bad:,} negative, NaN or infinite value(s).")
+    if n_bad := np.count_nonzero(~((weight >= 0) & (weight < 1e100))):
+        raise InputError(f"sample_weight has {n_bad:,} negative, NaN or vast value(s).")
     if not weight.any():
         raise InputError("sample_weight must contain at least one weight above zero.")
     return weight

@@ -36,6 +36,8 @@ def recode(codes: Ints, old: Sequence[Any], new: Sequence[Any]) -> Ints:
 
 def as_array(values: Any) -> Any:
     values = as_pandas(values)
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series | pd.Index) and not isinstance(values.dtype, np.dtype):

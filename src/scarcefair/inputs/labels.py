@@ -46,7 +46,16 @@ def encode_outcomes(
     label: Ints = np.full(len(decisions), MISSING)
     in_y: list[Any] = []
     if y is not None or not allow_missing:
-        label, in_y = factorize(y, "y", allow_missing=allow_missing)
+        label, in_y = factorize(y, "y", allow_missing=True)
+    if not allow_missing and label.min(initial=0) == MISSING:
+        raise InputError(
+            f"y has {np.count_nonzero(label == MISSING):,} missing value(s). "
+            "Use scarcefair.audit where only some rows have a label."
+        )
+    if all(isinstance(value, bool) for value in in_predicted) and not set(in_y) <= {0, 1}:
+        # Beside labels that are words, True stands for the positive one.
+        classes = _order_classes(in_y, "y", pos_label)
+        in_predicted = [classes[value] for value in in_predicted]
     seen = in_order(list(dict.fromkeys(in_y + in_predicted)))
     if len(seen) == 1 and (pos_label is not None or seen[0] in (-1, 0, 1)):
         positive = 1 if pos_label is None else pos_label

@@ -63,7 +63,7 @@ class Goal:
     def rate_bounds(self) -> tuple[float, ...]:
         """The least and the greatest share of the rows that may be accepted."""
         rate = (0.0, 1.0) if self.positive_rate is None else self.positive_rate
-        return tuple(rate) if isinstance(rate, list | tuple) else (rate, rate)
+        return tuple(rate) if isinstance(rate, list | tuple | np.ndarray) else (rate, rate)
 
     def allows(self, positive_rate: float) -> bool:
         low, high = self.rate_bounds

@@ -225,3 +225,40 @@ def test_scores_speak_for_unlabeled_rows_only_if_the_labels_bear_them_out():
     assert fit("calibrated").deo < 0.06
     with pytest.raises(UnusableDataError, match=r"not a random sample.*Label a random sample"):
         fit("timid")
+
+
+@pytest.mark.parametrize("only", [0, 1])
+def test_labels_of_one_class_are_refused(only):
+    score, group, y, _ = population(0)
+    with pytest.raises(UnusableDataError, match="OnlinePUClassifier"):
+        audited(score, group, np.where(y == only, y, np.nan))
+
+
+@pytest.mark.parametrize("flipped", [[0, 1], [1]])
+def test_scores_for_the_other_class_are_named(flipped):
+    score, group, y, _ = population(0)
+    score = np.where(np.isin(group, flipped), 1 - score, score)
+    assert "Check pos_label" in repr(audited(score, group, y))
+    with pytest.raises(UnusableDataError, match="lower scores"):
+        FairThresholder().fit(score, y, sensitive_features=group)
+
+
+def test_tiny_groups_are_uncertain_and_do_not_bias_the_overall_figures():
+    score, group, y, label = population(0)
+    low, high = audited(score, np.where(np.arange(6000) == 5999, 2, group), y).interval("tpr")
+    assert high[2] - low[2] > 0.5
+    found = audited(score, np.arange(6000) % 600, label)
+    assert np.mean(found.interval("accuracy")) == pytest.approx(found.accuracy, abs=0.003)
+
+
+def test_a_group_without_positives_has_no_gap_and_the_reason_is_given():
+    score, group, _, label = population(0)
+    found = audited(score, group, label * group)
+    assert np.isnan([found.deo, *found.interval("deo")]).all()
+    assert "no positive label in group 0" in repr(found)
+
+
+def test_a_mask_hides_labels_and_booleans_stand_for_any_positive_label():
+    score, group, y, label = population(0)
+    words = np.ma.array(np.array(["no", "yes"])[label], mask=np.isnan(y))
+    assert audited(score, group, words).intervals().equals(audited(score, group, y).intervals())

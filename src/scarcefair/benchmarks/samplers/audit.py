@@ -19,7 +19,7 @@ def audit(
 
 def _next_rows(rows: Sampling, size: int, metric: str, seed: int) -> Ints:
     scores = rows.scores(out_of_fold=True)
-    if not len(rows.asked) or np.ptp(scores) == 0 or np.ptp(rows.group) == 0:
+    if len(set(rows.ask(rows.asked))) < 2 or np.ptp(scores) == 0 or np.ptp(rows.group) == 0:
         return rows.unasked[:size]
     label = np.full(len(scores), np.nan)
     label[rows.asked] = rows.ask(rows.asked)

@@ -66,7 +66,7 @@ class BlindRule(Estimated):
 
     def __call__(self, beliefs: Beliefs) -> Bools:
         gain = 2 * (beliefs.eta - self.break_even)
-        return gain >= _priced(self.prices, beliefs.masses(self.criterion))
+        return gain >= _priced(self.prices, beliefs.masses(self.goal.criterion))
 
 
 def blind_rule(
@@ -127,7 +127,7 @@ def _rule_at(
     best = thetas[np.where(excess <= excess.min() + 1e-12, gained.round(9), -np.inf).argmax()]
     metrics = Metrics(judge.confusion(gain >= best * slope, weight))
     theta = float(best * direction[0, 1]) if is_papers else None
-    return BlindRule(goal.criterion, metrics, theta, break_even, best * prices)
+    return BlindRule(goal, metrics, theta, break_even, best * prices)
 
 
 def _priced(prices: Floats, masses: Floats) -> Floats:

@@ -21,13 +21,13 @@ _ALLOWED_SHORTFALL = 0.8
 class Estimated:
     """A rule's counts, as the solver estimated them on the rows that it was given."""
 
-    criterion: str
+    goal: Goal
     metrics: Metrics
     theta: float | None
 
     @property
     def gap(self) -> float:
-        return float(self.metrics.gap(self.criterion))
+        return float(self.metrics.gap(self.goal.criterion))
 
     @property
     def details(self) -> dict[str, float]:

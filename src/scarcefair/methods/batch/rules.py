@@ -8,6 +8,7 @@ import numpy as np
 from scarcefair.arrays import Floats
 from scarcefair.errors import UnusableDataError
 from scarcefair.inputs import MISSING, GroupNames
+from scarcefair.inputs.columns import listed
 from scarcefair.methods.batch.blind import Beliefs, BlindRule, blind_rule
 from scarcefair.methods.batch.curves import Curve, group_curves
 from scarcefair.methods.batch.operating_point import Estimated
@@ -41,6 +42,11 @@ def posterior_of(rows: Evidence, hint: str = "") -> LabelPosterior | None:
     if not np.any(rows.label != MISSING):
         return None
     posterior = fit_labels(rows)
+    if not rows.is_cross_fitted and (backward := posterior.backward_groups):
+        raise UnusableDataError(
+            f"The positives have the lower scores in {listed(backward)}, so no threshold serves. "
+            "Name the class that the scores are for with pos_label, or pass 1 - scores."
+        )
     if posterior.unseen_share > _MOST_UNSEEN:
         if rows.is_cross_fitted:
             why = "The estimator has learned from the labeled rows alone"
@@ -97,6 +103,10 @@ class GroupRules:
 
     def audit(self, rule: Thresholds) -> Audit:
         heading = _heading(self.n_rows, self.posterior)
+        if rule.gap > rule.goal.allowed_gap + 0.01:
+            heading += (
+                f" Single thresholds leave a gap of {rule.gap:.3f} that mixing them would close."
+            )
         if self.posterior is None:
             rows = Unlabeled(rule.metrics.counts, self.unit, self.n_rows)
             return audit_without_labels(rows, self.names, heading, is_fitted=True)

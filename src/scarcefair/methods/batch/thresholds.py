@@ -80,7 +80,7 @@ def plug_in_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
     theta, values = solve_theta(curves)
     cuts = np.array([[curve.cut_at(value)] for curve, value in zip(curves, values, strict=True)])
     rule = _Mixture(curves, cuts, np.ones((2, 1)))
-    return Thresholds(goal.criterion, rule.metrics, theta, values[:, None], rule.weights)
+    return Thresholds(goal, rule.metrics, theta, values[:, None], rule.weights)
 
 
 def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
@@ -97,7 +97,7 @@ def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
         check_rate(rule, goal, "Set randomized=True, or use finer scores.")
     values, back = np.array(list(map(Curve.threshold, rule.curves, rule.cuts))), order.argsort()
     metrics = Metrics(rule.metrics.counts[back])
-    return Thresholds(goal.criterion, metrics, None, values[back], rule.weights[back])
+    return Thresholds(goal, metrics, None, values[back], rule.weights[back])
 
 
 def _best_mixture(curves: Sequence[Curve], goal: Goal, break_even: float) -> _Mixture:

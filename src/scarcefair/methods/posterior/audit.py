@@ -7,10 +7,11 @@ import numpy as np
 from scarcefair import inputs
 from scarcefair.arrays import Floats
 from scarcefair.inputs import MISSING, GroupNames
+from scarcefair.inputs.columns import listed
 from scarcefair.methods.posterior.cells import Evidence
 from scarcefair.methods.posterior.draws import PartlyLabeled, Unlabeled, resampled, typical_weights
 from scarcefair.methods.posterior.labels import fit_labels
-from scarcefair.metrics import Metrics, confusion_counts
+from scarcefair.metrics import GroupMetrics, Metrics, confusion_counts
 from scarcefair.metrics.audit import Audit
 
 _FEW_ACCEPTED = 0.1
@@ -96,6 +97,15 @@ def audit_with_labels(rows: PartlyLabeled, heading: str, *, is_fitted: bool = Fa
             f"No labeled row resembles {model.unseen_share:.0%} of the rows, which widens the "
             "intervals. Label some of those."
         )
+    if model.skew > 0.1:
+        notes.append(
+            "The labeled rows lean to high or low scores. That is allowed for if they were chosen "
+            "by a score, but not if they were chosen by their outcome."
+        )
+    if backward := model.backward_groups:
+        notes.append(f"The positives have the lower scores in {listed(backward)}. Check pos_label.")
+    undefined = GroupMetrics(counts.mean(axis=0), model.names, None).undefined
+    notes += [f"{metric} is unknown: {reason}." for metric, reason in undefined.items()]
     return Audit(
         resampled(rows.counts(model.cautious), rows.unit),
         model.names,
@@ -144,4 +154,5 @@ def _cautions(metrics: Metrics) -> list[str]:
     else:
         return []
     share = min(metrics.acceptance, 1 - metrics.acceptance)
-    return [f"The rule {side} only {share:.1%} of the rows, which by itself makes its gaps small."]
+    whom = f"only {share:.2%} of the rows" if share else "no one"
+    return [f"The rule {side} {whom}, which by itself makes its gaps small."]

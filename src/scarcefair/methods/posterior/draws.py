@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints
+from scarcefair.errors import UnusableDataError
 from scarcefair.inputs import MISSING
 from scarcefair.methods.posterior.labels import LabelPosterior
 from scarcefair.methods.posterior.laplace import Posterior
@@ -21,16 +22,24 @@ def typical_weights(group: Ints, n_groups: int, weight: Floats | None) -> Floats
     """Return, for each group, the weight that counts as one row's worth of evidence (Kish 1965)."""
     if weight is None:
         return np.ones(n_groups)
-    squares, sums = (np.bincount(group, w, n_groups) + 1e-300 for w in (weight**2, weight))
+    squares, sums = (np.bincount(group, w, n_groups) for w in (weight**2, weight))
+    if not sums.all():
+        raise UnusableDataError(
+            "sample_weight is 0 for every row of a group. Leave those rows out."
+        )
     return np.asarray(squares / sums)
 
 
 def resampled(counts: Floats, unit: Floats) -> Floats:
     """Add the error of taking these rows for all, by the Bayesian bootstrap (Rubin 1981)."""
     rows = np.broadcast_to(counts / unit[:, None, None], (N_DRAWS, *counts.shape[-3:]))
-    # Half a row (Jeffreys' prior) keeps three hits out of three from looking certain.
-    spare = 0.5 * (rows.sum(axis=-2, keepdims=True) > 0)
-    return np.asarray(np.random.default_rng(1).standard_gamma(rows + spare) * unit[:, None, None])
+    rng, of_label = np.random.default_rng(1), rows.sum(axis=-1, keepdims=True)
+    # Each rate borrows one row from all groups, so that three hits out of three is no certainty.
+    pooled = rows.mean(axis=0).sum(axis=0)
+    pooled = pooled + 0.5 * (pooled.sum(axis=0) > 0)
+    shares = rng.standard_gamma(rows + pooled / pooled.sum(axis=-1, keepdims=True))
+    sizes = np.maximum(rng.standard_gamma(of_label), 1e-9 * of_label) * unit[:, None, None]
+    return np.asarray(sizes * shares / shares.sum(axis=-1, keepdims=True))
 
 
 @dataclass(frozen=True)

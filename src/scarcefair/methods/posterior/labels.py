@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints
+from scarcefair.errors import UnusableDataError
 from scarcefair.inputs import MISSING, GroupNames
 from scarcefair.methods.posterior.cells import Cells, Evidence, cells_of, logit_of
 from scarcefair.methods.posterior.curve import curve_of
@@ -49,6 +50,23 @@ class LabelPosterior:
     calibration: Calibration
     trust: float
     """The chance, given the labels, that the scores are about calibrated."""
+    skew: float
+    """How far the labels lean to high or low scores, beyond chance."""
+
+    @property
+    def backward_groups(self) -> list[object]:
+        """The groups in which the labels surely put the positives at the low scores."""
+        cells = self.cells
+        place, label = (
+            x - _means(cells.group, x * 1.0, cells.trials) for x in (cells.bin, cells.label)
+        )
+        together, *spreads, n_labels = (
+            np.bincount(cells.group, cells.trials * x)
+            for x in (place * label, place**2, label**2, 1)
+        )
+        errors = together * np.sqrt(n_labels / (np.prod(spreads, axis=0) + 1e-9))
+        is_backward = (errors < -4) | (errors.sum() < -4 * np.sqrt(len(errors)))
+        return [self.names[group] for group in np.flatnonzero(is_backward)]
 
     @property
     def unseen_share(self) -> float:
@@ -84,12 +102,18 @@ class LabelPosterior:
 def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
     """Fit the posterior. Give the decisions if they may say more of a row than its score does."""
     cells = cells_of(rows, decisions)
+    if len(set(cells.label[cells.trials > 0])) < 2 and (cells.label == MISSING).any():
+        raise UnusableDataError(
+            "The labeled rows do not show both classes, so they cannot speak for the others. "
+            "Label more rows at random. If only positives ever get marked, use OnlinePUClassifier."
+        )
     in_bin = np.bincount(cells.bin, cells.rows) + 1e-9
     rank = np.clip((in_bin.cumsum() - in_bin / 2) / in_bin.sum(), 1e-4, 1 - 1e-4)
     trust = _TRUST if rows.companion is None else _TRUST_WITH_COMPANION
     curve, priors = curve_of(cells.bin_logit, rank, in_bin, trust)
     is_trusting = np.arange(len(priors.chance)) < len(priors.chance) / 2
     doubt, logit, sharpening = _group_doubt(priors), cells.bin_logit[cells.bin], _sharpening(cells)
+    skew = _skew(cells, rank[cells.bin])
 
     # Beside the curve: a column each, with its prior mean, shared sd and group sd.
     terms: list[tuple[Floats, float | Floats, float | Floats, float | Floats]] = [
@@ -99,7 +123,7 @@ def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
         (cells.disagreement, 0.85 * is_trusting, 0.5 - 0.38 * is_trusting, 0.08 * 3**doubt),
         # No label bears on the next two, so they only widen the intervals.
         (cells.is_unseen * 1.0, 0, 1.0, 0.7),
-        ((cells.label == MISSING) * _skew(cells, rank[cells.bin]), 0, 0.6, 0.3),
+        ((cells.label == MISSING) * skew, 0, 0.6, 0.3),
     ]
     if decisions is not None:
         # A step at the decision, and what the decision knows that the score does not.
@@ -121,7 +145,7 @@ def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
     curves = on_curve @ curve.T + np.outer(on_sharpening * sharpening, cells.bin_logit)
     calibration = Calibration(cells.bin_logit, curves, on_companion)
     trust = float(posterior.chance[is_trusting].sum())
-    return LabelPosterior(cells, rows.names, design, priors, posterior, calibration, trust)
+    return LabelPosterior(cells, rows.names, design, priors, posterior, calibration, trust, skew)
 
 
 def _group_doubt(priors: Priors) -> Floats:
