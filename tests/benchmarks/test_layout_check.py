@@ -53,6 +53,7 @@ def run(write, folder):
         ('labels = { "method = chzhen" = "C" }', "mine", "Did you mean 'chzhen'"),
         ('labels = { chzen = "C" }', "mine", "Did you mean 'chzhen'"),
         ('labels = { "labeled = 2000" = "C" }', "mine", "Did you mean 'labeled = 2,000'"),
+        ('where = { "method.stand_inn" = 1 }', "mine", "Did you mean 'method.stand_in'"),
         ('lines = ["labelled"]', "mine", "Did you mean 'labeled'"),
     ],
 )

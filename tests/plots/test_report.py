@@ -102,7 +102,7 @@ def test_only_its_own_stale_files_go_and_a_selection_removes_nothing(make, tmp_p
     assert "plots/new-results.svg" in whole
     assert not [name for name in whole if "old" in name]
 
-    narrowed = write(view, tmp_path, methods=["a"], style="grayscale")
+    narrowed = write(view, tmp_path, shown={"method": ["a"]}, style="grayscale")
     assert narrowed.keys() == whole.keys()
     assert narrowed["results/runs.csv"] == whole["results/runs.csv"]
     assert b"| b |" in whole["results/tables/new-results.md"]
@@ -164,7 +164,7 @@ def test_a_study_whose_runs_all_failed_still_gets_a_report(make, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"methods": ["hart"]}, "Did you mean 'hardt'"),
+        ({"shown": {"method": ["hart"]}}, "Did you mean 'hardt'"),
         ({"studies": ["stdy"]}, "Did you mean 'study'"),
         ({"style": "nonesuch"}, "neither a style file"),
     ],

@@ -79,7 +79,7 @@ def test_the_better_rival_counts_even_when_the_reader_hides_it(make):
     )
     against = [{"method": name} for name in ("weak", "even", "uneven", "absent")]
     fields = {"test": "ratio_at_most", "value": 1, "against": against, "pool": ["dataset"]}
-    [case] = facts(judged(view, {"methods": ["fair"]}, **fields))
+    [case] = facts(judged(view, {"shown": {"method": ["fair"]}}, **fields))
     assert (case.rival, case.estimate) == ("even", pytest.approx(0.5))
     assert case.remark == "absent was not run"
 
@@ -140,9 +140,9 @@ def test_a_selection_changes_no_verdict(make):
     configs = [make.runs("fair", deo + NOISE, dataset=f"d{deo}") for deo in (0.225, 0.2, 0.21)]
     claim = Claim(text="", metric="deo", test="at_most", value=0.2, where={"method": "fair"})
     view = make.view(*configs, make.runs("other", [0.1]), claims=[claim])
-    [finding] = findings_of(studies_of(view, datasets=["d0.225"]))
+    [finding] = findings_of(studies_of(view, shown={"dataset": ["d0.225"]}))
     assert list(finding.cases["verdict"]) == ["inconclusive"] * 3
-    assert findings_of(studies_of(view, methods=["other"])) == []
+    assert findings_of(studies_of(view, shown={"method": ["other"]})) == []
 
 
 def test_a_claim_with_no_effect_in_any_case_rarely_gets_a_verdict(make):
@@ -153,10 +153,3 @@ def test_a_claim_with_no_effect_in_any_case_rarely_gets_a_verdict(make):
     )
     verdicts = [judged(view, test="at_most", value=0.2).verdict for view in views]
     assert verdicts.count("inconclusive") >= 35  # of 38 expected, and of 27 with no adjustment
-
-
-def test_a_misspelt_metric_is_pointed_out(make):
-    finding = judged(
-        make.view(make.runs("fair", [0.1])), test="at_least", metric="acuracy", value=0
-    )
-    assert "Did you mean 'accuracy'" in finding.study.why_empty(finding.claim)

@@ -7,9 +7,14 @@ from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Preset, Study
 from scarcefair.benchmarks.trials import Block
-from scarcefair.errors import InputError, unknown_name
+from scarcefair.errors import InputError
 from scarcefair.registry import METHODS, METRICS
-from scarcefair.results.analysis.checks import check_labels, check_metrics
+from scarcefair.results.analysis.checks import (
+    check_columns,
+    check_labels,
+    check_metrics,
+    check_settings,
+)
 from scarcefair.results.analysis.metrics import GROUP_RATES
 from scarcefair.results.analysis.runs import RESERVED, as_cell
 from scarcefair.results.rendering.wording import phrase
@@ -22,15 +27,15 @@ _MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
 def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Block]) -> None:
     """Check against all that the study could run, since one preset or choice has only a part."""
     items = [*study.tables, *study.figures, *study.claims]
-    columns = {*DERIVED_COLUMNS, *experiment_of(study.protocol).conditions.model_fields}
-    for column in sorted({c for item in items for c in item.named_columns()} - columns):
-        if not column.startswith(("dataset.", "method.", "base.")):
-            raise unknown_name(f"column in the study {name}:", column, sorted(columns))
+    conditions = experiment_of(study.protocol).conditions.model_fields
+    columns, values = {*DERIVED_COLUMNS, *conditions}, set(_values(study, request, blocks))
+    named = {column for item in items for column in item.named_columns()}
+    check_columns(name, named, conditions)
+    check_settings(name, named, {column for column, _ in values})
 
     metrics = study.named_metrics() | {*request.metrics}
     for metric in sorted({*METRICS.names()} & metrics & {*RESERVED, *columns}):
         raise InputError(f"Results already have a column {metric!r}. Rename yours, in metrics/.")
-    values = set(_values(study, request, blocks))
     methods = {value for column, value in values if column == "method"} & {*METHODS.names()}
     own = [plugin for plugin in map(METHODS.find, methods) if plugin.origin != "built-in"]
     sources = [b"".join(code for _, code in plugin.code).decode(errors="replace") for plugin in own]

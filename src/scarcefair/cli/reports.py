@@ -61,16 +61,9 @@ def report(
         check_name(name)
         view, results, plots = _read(folders, name), out / "results" / name, out / "plots" / name
         refuse_to_lose(results, view.records)
+    shown = {"dataset": names(datasets), "base": names(bases), "method": names(methods)}
     write_report(
-        view,
-        results,
-        plots,
-        studies=names(studies),
-        datasets=names(datasets),
-        bases=names(bases),
-        methods=names(methods),
-        style=style,
-        look=chosen,
+        view, results, plots, studies=names(studies), shown=shown, style=style, look=chosen
     )
     if name is not None:
         write_view(view, results)

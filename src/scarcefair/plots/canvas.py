@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 
 from matplotlib import rcParams
 from matplotlib.artist import Artist
@@ -111,9 +110,9 @@ def _label(
         axes.set_ylabel(drawable(heading, _NARROWEST_PLOT))
 
 
-def _share_scales(plots: Sequence[Axes], chart: Chart, metric: str) -> None:
+def _share_scales(plots: list[Axes], chart: Chart, metric: str) -> None:
     """Put the plots of one metric and dataset on the same scales, so that they can be compared."""
-    figure, first = chart.figure, plots[0]
+    figure, (first, *others) = chart.figure, plots
     shown: dict[Name, str] = {"x": figure.x or "", "y": metric}
     if figure.kind == "dots":
         shown = {"x": metric}
@@ -121,7 +120,7 @@ def _share_scales(plots: Sequence[Axes], chart: Chart, metric: str) -> None:
     n_keyed = max(len(key.texts) if (key := axes.get_legend()) else 0 for axes in plots)
     key_rows = math.ceil(n_keyed / 2) if figure.kind == "scaling" else n_keyed
     for name, column in shown.items():
-        for other in plots[1:]:
+        for other in others:
             getattr(other, f"share{name}")(first)
         first.autoscale(axis=name)
         swept = name == "x" and figure.kind in ("sweep", "scaling")
@@ -130,9 +129,20 @@ def _share_scales(plots: Sequence[Axes], chart: Chart, metric: str) -> None:
             ticks = [wording.label(column, v, chart.names, bare=True) for v in chart.positions]
             first.set_xticks(range(len(ticks)), [*map(drawable, ticks)])
         elif chart.log_x if name == "x" else chart.log_y:
-            log_scale(plots, name, swept=swept, headroom=headroom)
+            log_scale(first, name, _drawn_values(plots, name), headroom)
         else:
             linear_scale(first, name, from_zero=column in GAPS, headroom=headroom)
+
+
+def _drawn_values(plots: list[Axes], name: Name) -> list[float]:
+    """Return the coordinates of the plots' lines. A level line has no x of its own."""
+    return [
+        value
+        for axes in plots
+        for line in axes.lines
+        if name == "y" or line.get_transform() is axes.transData
+        for value in getattr(line, f"get_{name}data")()
+    ]
 
 
 def _legend(body: SubFigure, chart: Chart, width: float) -> list[Artist]:

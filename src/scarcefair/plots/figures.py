@@ -90,7 +90,8 @@ def _png(canvas: matplotlib.figure.Figure) -> bytes:
     pixels, file = io.BytesIO(), io.BytesIO()
     canvas.savefig(pixels, format="tiff", transparent=False)
     image = Image.open(pixels)
-    palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    # Without the k-means steps, a grey band can come out in the colour of another method.
+    palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3000)
     palette.save(file, format="png", dpi=image.info["dpi"], optimize=True)
     return file.getvalue()
 

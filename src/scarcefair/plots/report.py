@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,15 +15,16 @@ from scarcefair.files import write_atomically
 from scarcefair.plots.figures import Drawing, drawing_of
 from scarcefair.plots.style import styled
 from scarcefair.plots.text import check_formulas, fonts_for
+from scarcefair.printable import printable
 from scarcefair.results.analysis.checks import check_labels
 from scarcefair.results.analysis.claims import VERDICTS, findings_of
-from scarcefair.results.analysis.runs import PARTS, for_csv, printable_header, runs_frame
+from scarcefair.results.analysis.runs import PARTS, for_csv, runs_frame
 from scarcefair.results.analysis.studies import StudyRuns, studies_of
 from scarcefair.results.rendering import formats, notes, verdicts, wording
 from scarcefair.results.rendering.look import USUAL, Look, marked_up
 from scarcefair.results.rendering.sheet import Sheet
 from scarcefair.results.rendering.tables import table_sheets
-from scarcefair.results.storage.view import StudyView, View
+from scarcefair.results.storage.view import Header, StudyView, View
 
 _INDEX = ".written"
 
@@ -33,8 +34,8 @@ class _Section:
     study: StudyView
     sheets: list[Sheet] = field(default_factory=list)
     drawings: list[Drawing] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-    """The reason for each table or figure that has nothing to show."""
+    skipped: list[str] = field(default_factory=list)
+    """The titles of the tables and figures that have nothing to show."""
 
 
 def write_report(
@@ -42,32 +43,22 @@ def write_report(
     results_dir: Path,
     plots_dir: Path,
     *,
-    studies: Collection[str] | None = None,
-    datasets: Collection[str] | None = None,
-    bases: Collection[str] | None = None,
-    methods: Collection[str] | None = None,
+    studies: Collection[str] = (),
+    shown: Mapping[str, Sequence[str]] | None = None,
     style: str | None = None,
     look: Look = USUAL,
 ) -> None:
     """Write `runs.csv`, `tables/`, `provenance.md`, `report.html` and the figures.
 
-    A selection of studies, datasets, bases or methods narrows what is drawn, but never `runs.csv`,
-    and deletes nothing. Without one, the tables and figures that an earlier call wrote, and this
+    `studies` and `shown`, as `studies_of` takes them, narrow what is drawn but never `runs.csv`,
+    and delete nothing. Without them, the tables and figures that an earlier call wrote, and this
     one does not, are removed. `style` is a matplotlib style's name or path.
     """
     # A file that is a link is replaced, but a folder that is one would be followed.
     for link in filter(Path.is_symlink, (results_dir / "tables", plots_dir)):
         raise InputError(f"{link} is a link, which could lead anywhere. Remove it, and try again.")
-    runs, header = runs_frame(view), printable_header(view)
-    selected = studies_of(
-        view,
-        runs,
-        studies=studies,
-        datasets=datasets,
-        bases=bases,
-        methods=methods,
-        order=look.order,
-    )
+    runs, header = runs_frame(view), Header.model_validate(printable(view.header.model_dump()))
+    selected = studies_of(view, runs, studies=studies, shown=shown, order=look.order)
     known = wording.every_name(runs)
     check_labels("name in the look:", look.names, known)
     parts = {name for part in PARTS for name in runs[f"{part}_name"].unique()}
@@ -76,8 +67,8 @@ def write_report(
     with styled(style), fonts_for([*known, *layouts, *look.labels.values()]):
         check_formulas(look)
         sections = [_section(study, look) for study in selected]
-    shown = [study.shown_runs() for study in selected]
-    origin = notes.origin(header, shown, studies or [study.name for study in header.studies])
+    visible = [study.shown_runs() for study in selected]
+    origin = notes.origin(header, visible, studies or [study.name for study in header.studies])
     findings = findings_of(selected)
     evidence = {f: verdicts.evidence_sheet(f, look.names) for f in findings if len(f.cases)}
 
@@ -94,11 +85,11 @@ def write_report(
         for drawing in section.drawings
         for suffix, content in drawing.files.items()
     }
-    used = {name for own in shown for c in ("dataset", "method_name") for name in own[c].unique()}
+    used = {name for own in visible for c in ("dataset", "method_name") for name in own[c].unique()}
     page = _template().render(
         header=header,
         origin=origin,
-        tested_on=notes.tested_on(header, shown),
+        tested_on=notes.tested_on(header, visible),
         evidence=evidence,
         sources=verdicts.by_source(findings),
         gist=verdicts.gist,
@@ -109,7 +100,7 @@ def write_report(
         summaries={name: text for name, text in header.summaries.items() if name in used},
     )
 
-    is_whole = not (studies or datasets or bases or methods)
+    is_whole = not (studies or any((shown or {}).values()))
     _replace_files(results_dir / "tables", tables, prune=is_whole)
     _replace_files(plots_dir, figures, prune=is_whole)
     runs_table = for_csv(runs).assign(preset=header.preset)
@@ -125,12 +116,12 @@ def _section(study: StudyRuns, look: Look) -> _Section:
         if sheets := table_sheets(table, study, look.names):
             section.sheets += sheets
         else:
-            section.skipped[table.title] = study.why_empty(table)
+            section.skipped.append(table.title)
     for figure in study.figures():
         if drawing := drawing_of(figure, study, look):
             section.drawings.append(drawing)
         else:
-            section.skipped[figure.title] = study.why_empty(figure)
+            section.skipped.append(figure.title)
     return section
 
 

@@ -5,10 +5,28 @@ from difflib import get_close_matches
 
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.results.analysis.metrics import BUILT_IN, fp_cost_of
+from scarcefair.results.storage.layout import DERIVED_COLUMNS
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.view import StudyView
 
 _NEAR_MISS = 0.8
+
+
+def check_columns(study: str, columns: Iterable[str], conditions: Iterable[str]) -> None:
+    """Refuse an unknown column. A setting may be that of a method which was not run."""
+    known = sorted({*DERIVED_COLUMNS, *conditions})
+    for column in sorted(set(columns).difference(known)):
+        if not column.startswith(("dataset.", "method.", "base.")):
+            raise unknown_name(f"column in the study {study}:", column, known)
+
+
+def check_settings(study: str, columns: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a near miss of a known setting, as a filter on it would keep every run."""
+    for column in sorted(set(columns).difference(known)):
+        part, _, setting = column.partition(".")
+        others = [name.partition(".")[2] for name in known if name.startswith(f"{part}.")]
+        if get_close_matches(setting, others, cutoff=_NEAR_MISS):
+            raise unknown_name(f"setting in the study {study}:", column, known)
 
 
 def check_metrics(

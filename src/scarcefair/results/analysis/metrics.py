@@ -14,7 +14,7 @@ _LOWER = (*GAPS, "precision_gap")
 COUNTED = ("accuracy", "f1", *_LOWER, *_HIGHER[2:], "acceptance")
 
 DETAILS = (
-    *("plug_in_gap", "theta", "unfairness", "excess_risk", "theta_error", "prior"),
+    *("plug_in_gap", "theta", "unfairness", "excess_risk", "theta_error", "prior", "abstained"),
     *("regret", "late_regret", "error_regret", "eod_regret", "least_excess", "batch_gradient_norm"),
     *(f"{name}_{part}" for name in ("prior", *GAPS) for part in ("low", "high", "covered")),
     *(f"estimated_{gap}" for gap in GAPS),

@@ -43,9 +43,8 @@ def place(
         short: dict[str, str] = {}
         for name, same in configs.groupby(f"{part}_name"):
             labels = same[part].unique()
-            telling = (
-                _varying(same, around[part], settings_of(runs, part)) if len(labels) > 1 else []
-            )
+            settings = settings_of(runs, part) if len(labels) > 1 else []
+            telling = _varying(same, around[part], settings)
             if telling and part not in (*declared, *added):
                 added.append(part)
             short |= {label: _shortened(label, str(name), telling) for label in labels}

@@ -72,11 +72,9 @@ def _counterparts(
     same = [f"{part}_name" if part in parts else part for part in PARTS if part not in changes]
     same = [c for c in (*same, *conditions, "group", "round") if c in own and c not in changes]
     settings = [c for part in parts for c in settings_of(own, part) if c not in changes]
+    rivals = configs[matches(configs, changes)]
     pairs = own[[*same, *settings, "config", "subject"]].merge(
-        configs[matches(configs, changes)],
-        on=same,
-        how="inner" if same else "cross",
-        suffixes=("_own", ""),
+        rivals, on=same, how="inner" if same else "cross", suffixes=("_own", "")
     )
     pairs = pairs[pairs["config"] != pairs["config_own"]]
     # A changed dataset, base or method keeps each other setting if it can: it may not have it.

@@ -14,7 +14,7 @@ from scarcefair.metrics import Metrics
 from scarcefair.printable import printable
 from scarcefair.results.analysis.metrics import COUNTED, FLOORS, GAPS, GROUP_RATES, fp_cost_of
 from scarcefair.results.storage.record import Record
-from scarcefair.results.storage.view import Header, View, read_view
+from scarcefair.results.storage.view import View, read_view
 
 PARTS = ("dataset", "base", "method")
 
@@ -112,10 +112,6 @@ def as_cell(setting: Any) -> Any:
     if isinstance(setting, list | tuple):
         return f"[{', '.join(str(as_cell(item)) for item in setting)}]"
     return setting if isinstance(setting, int | float) else printable(str(setting))
-
-
-def printable_header(view: View) -> Header:
-    return Header.model_validate(printable(view.header.model_dump()))
 
 
 def _described(records: Sequence[Record]) -> pd.DataFrame:

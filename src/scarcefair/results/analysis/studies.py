@@ -1,8 +1,7 @@
 """Each study's rows of the table of runs, and the rows that a table, figure or claim is about."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,10 @@ import pandas as pd
 
 from scarcefair.errors import unknown_name
 from scarcefair.printable import printable
+from scarcefair.results.analysis.checks import check_columns
 from scarcefair.results.analysis.metrics import GROUP_RATES, direction
-from scarcefair.results.analysis.runs import (
-    PARTS,
-    as_cell,
-    per_group,
-    per_round,
-    printable_header,
-    runs_frame,
-)
-from scarcefair.results.storage.layout import (
-    DERIVED_COLUMNS,
-    Claim,
-    Figure,
-    Item,
-    Table,
-    Where,
-    usual_table,
-)
+from scarcefair.results.analysis.runs import PARTS, as_cell, per_group, per_round, runs_frame
+from scarcefair.results.storage.layout import Claim, Figure, Item, Table, Where, usual_table
 from scarcefair.results.storage.view import Header, StudyView, View
 from scarcefair.spec import Spec
 
@@ -55,10 +40,7 @@ class StudyRuns:
     def select(self, item: Item) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the runs that an item is about, and all those that could be their rivals."""
         runs, named, metrics = self.runs, item.named_columns(), sorted(item.named_metrics())
-        for name in sorted(named - {*DERIVED_COLUMNS, *self.conditions}):
-            if "." not in name:
-                known = [*DERIVED_COLUMNS, *self.conditions]
-                raise unknown_name(f"column of {self.study.name}", name, known)
+        check_columns(self.study.name, named, self.conditions)
         if "group" in named or set(metrics) & set(GROUP_RATES):
             runs = _split_configs(per_group(runs), "group")
         if "round" in named:
@@ -66,23 +48,10 @@ class StudyRuns:
             runs = _split_configs(per_round(runs).assign(**dict.fromkeys(plain, np.nan)), "round")
         runs = runs.assign(
             **{name: pd.Categorical([ABSENT] * len(runs)) for name in named if name not in runs},
-            **{name: np.nan for name in metrics if not _is_measured(runs, name)},
+            **{m: np.nan for m in metrics if m not in runs or runs[m].dtype.kind not in "fib"},
         )
         shown = {} if isinstance(item, Claim) else self.shown
         return runs[matches(runs, item.where) & matches(runs, shown)], runs
-
-    def why_empty(self, item: Item) -> str:
-        """Say why there is nothing to show. A setting may be one of a method that was not run."""
-        for name in sorted(item.named_columns() - {*self.runs, *DERIVED_COLUMNS}):
-            return str(unknown_name("setting", name, self.runs.columns))
-        for name in sorted(item.named_metrics() - self.metrics()):
-            return str(unknown_name("metric", name, sorted(self.metrics())))
-        return "These results lack the runs that it needs."
-
-    def metrics(self) -> set[str]:
-        """Return the names of all that its runs measured."""
-        curves = {c.removeprefix("curve.") for c in self.runs.columns if c.startswith("curve.")}
-        return {*GROUP_RATES, *curves, *self.runs.select_dtypes(float).columns}
 
     def competes(self, metric: str) -> bool:
         """Say whether a metric has a best value, so that it gets bold type and a ranking."""
@@ -112,27 +81,23 @@ def studies_of(
     view: View,
     runs: pd.DataFrame | None = None,
     *,
-    studies: Collection[str] | None = None,
-    datasets: Collection[str] | None = None,
-    bases: Collection[str] | None = None,
-    methods: Collection[str] | None = None,
+    studies: Collection[str] = (),
+    shown: Mapping[str, Sequence[str]] | None = None,
     order: Sequence[str] = (),
 ) -> list[StudyRuns]:
     """Split the view's table of runs by study, and keep those within the reader's selection.
 
-    The names in `order` are shown before any others.
+    `shown` lists the wanted values of `dataset`, `base` or `method`. Those in `order` come first.
     """
     runs = runs_frame(view) if runs is None else runs
-    header = printable_header(view)
-    shown: Where = {}
-    for part, wanted in zip(PARTS, (datasets, bases, methods), strict=True):
-        if wanted:
-            known = sorted(runs[f"{part}_name"].unique())
-            for name in {Spec.parse(text).name for text in wanted}.difference(known):
-                raise unknown_name(part, name, known)
-            shown[part] = list(wanted)
+    header = Header.model_validate(printable(view.header.model_dump()))
+    where: Where = {part: list(wanted) for part, wanted in (shown or {}).items() if wanted}
+    for part in where:
+        known = sorted(runs[f"{part}_name"].unique())
+        for name in {Spec.parse(text).name for text in (shown or {})[part]}.difference(known):
+            raise unknown_name(part, name, known)
     names = [study.name for study in header.studies]
-    for name in set(studies or ()).difference(names):
+    for name in set(studies).difference(names):
         raise unknown_name("study", name, names)
 
     found = []
@@ -142,8 +107,8 @@ def studies_of(
             conditions = printable(list(dict.fromkeys(given)))
             protocol = view.records[stored.keys[0]].protocol
             own = _prepared(runs[runs["study"] == study.name], conditions, order)
-            found.append(StudyRuns(header, study, protocol, own, conditions, shown))
-    return [study for study in found if matches(study.runs, shown).any()]
+            found.append(StudyRuns(header, study, protocol, own, conditions, where))
+    return [study for study in found if len(study.shown_runs())]
 
 
 def matches(runs: pd.DataFrame, where: Where) -> "pd.Series[bool]":
@@ -194,35 +159,23 @@ def _split_configs(runs: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def _categorical(column: "pd.Series[Any]", order: Sequence[str] = ()) -> pd.Categorical:
     """Order a column's values: absent, then the numbers rising, then words as the study has."""
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(column.astype(object).fillna(ABSENT))
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
-    values.append(ABSENT)  # which the code -1 picks
-    met = _as_listed(values[code] for code, _ in groupby(codes.tolist()))
+    # Each goes just after the one that it first followed, so that a method which the first base
+    # cannot take keeps its place in the study's list.
+    listed: list[int] = []
+    for code, first in enumerate(np.unique(codes, return_index=True)[1]):
+        listed.insert(listed.index(codes[first - 1]) + 1 if first else 0, code)
 
-    def place(value: Any) -> tuple[int, float]:
-        if value == ABSENT or is_number(value):
+    def rank(code: int) -> tuple[int, float]:
+        if (value := values[code]) == ABSENT or is_number(value):
             return (0, 0) if value == ABSENT else (1, value)
         asked = [order.index(name) for name in (value, str(value).split("(")[0]) if name in order]
         return 2, asked[0] if asked else len(order)
 
-    categories = pd.Index(sorted(met, key=place), dtype=object)
-    return pd.Categorical.from_codes(
-        categories.get_indexer(pd.Index(values, dtype=object))[codes], categories
-    )
-
-
-def _as_listed(values: Iterable[Any]) -> list[Any]:
-    """Put each value just after the one that it first followed.
-
-    A method that the first base cannot take thus keeps its place in the study's list.
-    """
-    listed: list[Any] = []
-    place = 0
-    for value in values:
-        if value not in listed:
-            listed.insert(place, value)
-        place = listed.index(value) + 1
-    return listed
+    listed.sort(key=rank)
+    categories = pd.Index([values[code] for code in listed], dtype=object)
+    return pd.Categorical.from_codes(np.argsort(listed)[codes], categories)
 
 
 def _has(runs: pd.DataFrame, column: str, value: Any) -> "pd.Series[bool]":
@@ -233,7 +186,3 @@ def _has(runs: pd.DataFrame, column: str, value: Any) -> "pd.Series[bool]":
             mask &= runs.get(f"{column}.{name}", ABSENT) == as_cell(setting)
         return mask
     return runs[column].isin([value, ABSENT] if "." in column else [value])
-
-
-def _is_measured(runs: pd.DataFrame, name: str) -> bool:
-    return name in runs and pd.api.types.is_numeric_dtype(runs[name])

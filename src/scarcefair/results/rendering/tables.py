@@ -22,7 +22,7 @@ from scarcefair.results.storage.layout import Table
 Key = tuple[Any, ...]
 """The values of the panel's columns, then of the row's, then of the column's."""
 
-_FLOOR, _RIVAL = "noise floor", "rival in"
+_FLOOR, _RIVAL = "noise floor", "Rival (mean)"
 _FACTS = ["low", "high", "valid_seeds", "seeds", "unusable", "failed", "noise_floor", "best"]
 _FACTS += ["oracle", "blind", "constant_share"]
 _MEANINGS = {
@@ -42,9 +42,8 @@ def table_sheets(table: Table, study: StudyRuns, names: Names) -> list[Sheet]:
     inner, outer = inner_and_outer(added)
     table = table.model_copy(update={"rows": table.rows + inner, "panels": table.panels + outer})
     by = list(dict.fromkeys([*table.panels, *table.rows, *table.columns]))
-    each = (
-        compared_cells(study, table, runs, everything, by, m) for m in dict.fromkeys(table.metrics)
-    )
+    metrics = dict.fromkeys(table.metrics)
+    each = (compared_cells(study, table, runs, everything, by, metric) for metric in metrics)
     cells = pd.concat(estimated(cells, table.show) for cells in each).sort_index(kind="stable")
     if not (cells["valid_seeds"] + cells["unusable"] + cells["failed"]).any():
         return []
@@ -93,10 +92,7 @@ def _sheet(
     panels = groupby(rows, lambda row: row[:n_panels])
     headings = [("", wording.heading(column, names)) for column in table.rows]
     headings += [
-        (
-            described(table.columns, key),
-            "Rival (mean)" if _RIVAL in m else wording.heading(m, names),
-        )
+        (described(table.columns, key), _RIVAL if _RIVAL in m else wording.heading(m, names))
         for key, m in columns
     ]
     explained = wording.legend(entry.marks for entry in entries.values())
@@ -147,13 +143,11 @@ def _entries(
         c: ABSENT if "." in c else _FLOOR for c in by if as_method and c.startswith("method")
     }
     for gap in (m for m in table.metrics if m in FLOORS and table.show == "mean"):
+        under = gap if as_method else FLOORS[gap]
         floors = cells_of(runs, [c for c in by if c not in of_method], gap)
         for cell in floors.dropna(subset="noise_floor").assign(**of_method).to_dict("records"):
             key = tuple(cell[column] for column in by)
-            yield (
-                (key, gap if as_method else FLOORS[gap]),
-                Entry(wording.number(cell["noise_floor"])),
-            )
+            yield (key, under), Entry(wording.number(cell["noise_floor"]))
 
 
 def _rivals_need_saying(table: Table, cells: pd.DataFrame) -> bool:
