@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
+from scarcefair import OnlinePUClassifier
 from scarcefair.benchmarks.protocols.stream import StreamConditions, StreamExperiment
 from scarcefair.benchmarks.protocols.stream_rows import TEST_SHARE
 from scarcefair.benchmarks.protocols.stream_selection import judge_by_flags
@@ -15,9 +16,11 @@ from scarcefair.errors import ScarcefairError, UnusableDataError
 from scarcefair.methods.builtin.fopu import fopu
 from scarcefair.methods.builtin.fopu_oracle import fopu_oracle
 from scarcefair.methods.builtin.pu import pu
+from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.contract import Method, Round, stream_learner
 from scarcefair.metrics import Metrics, confusion_counts
 from scarcefair.spec import Spec
+from scarcefair.words import hash_words
 
 
 def population(n_rows=2000, *, text=True):
@@ -181,7 +184,12 @@ def test_a_diverging_candidate_is_passed_over_and_all_diverging_fails():
 @pytest.mark.parametrize("epochs", [1, 2])
 @pytest.mark.parametrize(
     ("method", "select_on", "is_honest"),
-    [(fopu, "flags", True), (fopu_oracle, "flags", False), (fopu, "labels", False)],
+    [
+        (fopu, "flags", True),
+        (stream_threshold, "flags", True),
+        (fopu_oracle, "flags", False),
+        (fopu, "labels", False),
+    ],
 )
 def test_hidden_and_test_labels_reach_only_an_oracle(method, select_on, is_honest, epochs):
     data = population(text=False)
@@ -201,7 +209,7 @@ def test_hidden_and_test_labels_reach_only_an_oracle(method, select_on, is_hones
             made.append(method(stream, rng, **settings))
             return made[-1]
 
-        grid = {"strength": [0.01, 0.1, 1.0]}
+        grid = {"step" if method is stream_threshold else "strength": [0.01, 0.1, 1.0]}
         conditions = {"hidden": 0.8, "epochs": epochs, "select_on": select_on, "selection": "best"}
         outcome = run(dataset, Method(kept, method.traits), grid, **conditions)
         return outcome.chosen, [learner.backbone.coef.tolist() for learner in made]
@@ -237,3 +245,86 @@ def test_a_learner_that_overwrites_its_rows_harms_no_other_run(form):
 def test_a_stream_without_flags_is_unusable():
     with pytest.raises(UnusableDataError, match="flagged"):
         run(population(50), pu, hidden=0.9999)
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+@pytest.mark.parametrize("kind", ["table", "words"])
+@pytest.mark.parametrize(
+    ("method", "fairness"), [(stream_threshold, "thresholds"), (fopu, "loss"), (pu, None)]
+)
+def test_a_study_and_the_estimator_make_the_same_predictions(method, fairness, kind, delay):
+    data = population(13_000, text=False)
+    numbers = data.features.to_numpy()
+    if kind == "table":
+        job = pd.cut(numbers[:, 2], [-9, -1, 0, 1, 9], labels=list("wxyz"))
+        X = data.features.assign(b=5e4 + 1e4 * numbers[:, 1], job=job)
+        X.loc[::9, "d"] = np.nan
+        data = replace(data, features=X)
+    else:
+        words = np.floor(3 * numbers + 20).astype(int)
+        X = pd.Series([f"tone{b} and place{c} of kind{d}" for _, b, c, d in words])
+        data = replace(data, features=hash_words(X))
+    decisions = []
+
+    def recorded(stream, rng, **settings):
+        learner = method(stream, rng, **settings)
+        predict = learner.predict
+        learner.predict = lambda *rows: decisions.append(predict(*rows)) or decisions[-1]
+        return learner
+
+    run(data, Method(recorded, method.traits), prior_source="estimated", delay=delay)
+
+    split = split_rows(data, 3, TEST_SHARE)
+    draws = StreamExperiment(data, 3, Spec("linear")).rng("flags").random(len(split.train))
+    flagged = np.zeros(13_000, dtype=bool)
+    flagged[split.train] = (data.label[split.train] == 1) & (draws < 0.5)
+    model, rounds = OnlinePUClassifier(fairness=fairness), np.array_split(split.train, 20)
+    for number, at in enumerate(rounds):
+        model.partial_fit(X.iloc[at], flagged[at] & (not delay), sensitive_features=data.group[at])
+        if delay and number >= delay:
+            at = rounds[number - delay][flagged[rounds[number - delay]]]
+            model.add_flags(X.iloc[at], sensitive_features=data.group[at])
+    predicted = model.predict(X.iloc[split.test], sensitive_features=data.group[split.test])
+    assert np.array_equal(predicted, decisions[-1])
+    assert 0.1 < predicted.mean() < 0.9
+
+
+def test_late_flags_come_after_their_delay_and_the_last_never_do():
+    data = population()
+    [prompt], [resent] = spies(data), spies(data, delay=5)
+    firsts = [rows for rows in resent.rounds if not rows.flagged.any()]
+    seconds = [(number, rows) for number, rows in enumerate(resent.rounds) if rows.flagged.any()]
+    assert len(firsts) == 20
+    assert [number for number, _ in seconds] == list(range(6, 35, 2))
+    for (_, late), rows in zip(seconds, prompt.rounds[:15], strict=True):
+        assert np.array_equal(late.X, rows.X[rows.flagged])
+    with pytest.raises(ValueError, match="delay needs"):
+        StreamConditions(delay=5, epochs=2)
+
+
+def test_flags_are_thinned_to_a_number_but_never_added():
+    data = population(20_000)
+    plenty, scarce, capped = (spies(data, most_flags=n)[0] for n in ("any", 300, 10**6))
+    assert scarce.seen("flagged").sum() == pytest.approx(300, abs=45)
+    assert np.all(scarce.seen("flagged") <= plenty.seen("flagged"))
+    assert np.array_equal(capped.seen("flagged"), plenty.seen("flagged"))
+
+
+def test_offline_every_row_is_new_once_and_the_last_rounds_are_new():
+    [spy] = spies(population(), epochs=3)[-1:]
+    new = np.concatenate([row_numbers(rows.X) for rows in spy.rounds if not rows.repeated])
+    assert len(new) == len(set(new)) == 1600
+    assert not spy.rounds[-1].repeated
+
+
+@pytest.mark.parametrize(("low", "high", "covered"), [(0, 0.01, 0), (0, 1, 1), (0.9, 1, 0)])
+def test_a_learners_intervals_are_checked_against_the_truth(low, high, covered):
+    @stream_learner
+    def claiming(stream, rng):
+        spy = Spy(stream)
+        spy.details = {"prior_low": low, "prior_high": high, "eod_low": low, "eod_high": high}
+        return spy
+
+    details = run(population(), claiming).details
+    assert details["prior_covered"] == details["eod_covered"] == covered
+    assert "deo_covered" not in details

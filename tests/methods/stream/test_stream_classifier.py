@@ -69,7 +69,7 @@ class OneGroup(OnlinePUClassifier):
     [OnlinePUClassifier(fairness=None), OneGroup()],
     expected_failed_checks=lambda _: {
         "check_supervised_y_2d": "A column of flags is taken without a warning.",
-        "check_classifiers_train": "The thresholds are not where the probability is a half.",
+        "check_classifiers_train": "Thresholds need not be where the probability is a half.",
     },
 )
 def test_scikit_learns_checks(estimator, check):

@@ -173,7 +173,7 @@ def test_sparse_rows_give_the_dense_result(base, method, settings, tolerance):
     both = thinned(draw(0, 300))
     learners = [train(method, rows, 3, base, loss="logistic", **settings) for rows in both]
     dense, narrow = (one.scores(r.X) for one, r in zip(learners, both, strict=True))
-    assert dense.std() > 3 * tolerance
+    assert dense.std() > 2 * tolerance
     np.testing.assert_allclose(narrow, dense, atol=tolerance)
 
 

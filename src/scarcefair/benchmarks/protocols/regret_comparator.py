@@ -72,7 +72,7 @@ def fixed_objective(learner: PULearner, rows: Round) -> Term:
     The fairness terms keep the branches that apply at its present scores.
     """
     recipe, n_groups = learner.recipe, len(learner.flag_rate)
-    if (prior := learner.flags.prior) is not None:
+    if (prior := learner.monitor.counts.prior) is not None:
         learner.flag_rate = flag_rates(count_flags(rows.flagged, rows.group, n_groups), prior)
     if learner.fairness is not None:
         flagged, flag_rate = learner.evidence(rows, of_labels=recipe.labels_for_fairness)

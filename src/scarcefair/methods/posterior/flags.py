@@ -20,9 +20,11 @@ from scipy.special import expit, logit
 
 from scarcefair.arrays import Floats
 from scarcefair.methods.posterior.curve import curve_of
+from scarcefair.methods.posterior.draws import N_DRAWS, resampled
 from scarcefair.methods.posterior.laplace import Priors, fit_posterior
 
-_N_DRAWS = 500
+_USES_OF_A_CURVE = 4
+"""Curves are dear to draw, so each is resampled several times."""
 _LARGEST_LOGIT = 10.0
 
 # Of the curve's intercept, its two slopes and each bump.
@@ -69,7 +71,7 @@ class FlagPosterior:
         Returns draws for intervals, and draws to average for estimates. The latter leave out the
         doubt about the ceiling, and the rows' being a sample.
         """
-        coefficients = self._fitted.draws(_N_DRAWS, rng)
+        coefficients = self._fitted.draws(N_DRAWS // _USES_OF_A_CURVE, rng)
         top_rate = expit(coefficients[..., -1:])
         split = np.stack([1 - accepted, accepted], axis=-1)
         # A group at a time, so that draws x groups x bins are never held at once.
@@ -93,7 +95,8 @@ class FlagPosterior:
         if self._prior is None:
             share = centre[..., 1, :].sum() / centre.sum()
             ceiling = _doubted_ceilings(top_rate, share, rng)
-        return rng.gamma(counts(ceiling) + 1e-3) + 1e-12, centre + 1e-12
+        draws = counts(ceiling).repeat(_USES_OF_A_CURVE, axis=0) + 1e-12
+        return resampled(draws, np.ones(len(split))), centre + 1e-12
 
     @cached_property
     def _at_modes(self) -> tuple[Floats, Floats, Floats]:

@@ -60,6 +60,9 @@ class RowNorm:
         self._sum += float(np.vdot(entries, entries))
         self._n_rows += n_rows
         self.value = math.sqrt(self._sum / self._n_rows) or 1.0
+        if self._n_rows < 16:
+            # The first few rows may be short by chance, and would then earn huge steps.
+            self.value = max(self.value, 1.0)
 
 
 class LinearModel:

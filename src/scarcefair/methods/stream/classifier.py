@@ -1,5 +1,6 @@
 """The scikit-learn estimator for streams of flags."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,7 +36,7 @@ from scarcefair.spec import Spec
 
 _METHOD_OF = {"thresholds": stream_threshold, "loss": fopu, None: pu}
 _OF_THE_GOAL = ("criterion", "tolerance", "metric")
-_ROWS_AT_ONCE = 8192
+_FIT_ROUNDS, _ROWS_AT_ONCE = 200, 8192
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     prior : float, mapping from group to float, or None, default=None
-        The share of rows that are positive, flagged or not. Give one for each group where
-        flagging differs by group. None estimates it (Garg et al. 2021), which is too high unless
-        the top-scored rows are nearly all positive.
+        The share of rows that are positive, flagged or not: overall, or in each group. None
+        estimates it, which is too high unless the top-scored rows are nearly all positive. In any
+        case each group's positives may be flagged at a rate of their own.
     sensitive : column name or list of them, optional
         The column of X that holds the group. Otherwise pass `sensitive_features` to each method.
     fairness : {"thresholds", "loss", None}, default="thresholds"
@@ -72,7 +73,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     tolerance : float, default=0
         The gap that the thresholds may leave. Equalized odds can seldom be met exactly by
         thresholds, so there the excess is traded against `metric`.
-    metric : {"kappa", "f1", "accuracy"}, default="kappa"
+    metric : {"kappa", "f1", "accuracy", "balanced_accuracy"}, default="kappa"
         What the thresholds maximise, and `score` estimates. Cohen's kappa acts as F1 where
         positives are rare, and as accuracy where they are common and F1 would accept everyone.
     strength, penalty : float, default=0.01 and 0.1
@@ -104,10 +105,16 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : ndarray
-        The values of y, the flag last.
+        The values of y, sorted.
     groups_ : tuple
+    audit_ : Audit
+        The gaps, the accuracy and the prior on the latest rows, with intervals, from flags alone.
+    history_ : DataFrame
+        The prior and the criterion's gap, with their 95% intervals, at 20 recent moments.
     prior_ : float
-        The share of positives so far, as given or estimated.
+        The share of positives among the latest rows, as given or estimated.
+    flag_rates_ : dict
+        The estimated share of each group's positives that is flagged.
     thresholds_ : dict
         Each group's threshold on the model's score.
 
@@ -174,7 +181,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fitted = self._start(X, y, sensitive_features, y, None, rng)
         fitted, parsed, flagged, group = self._admit(fitted, X, y, sensitive_features)
         order, encoded = rng.permutation(len(flagged)), fitted.encoder.learn(parsed)
-        n_rounds = max(min(len(order) // 16, 200), len(order) // _ROWS_AT_ONCE, 1)
+        n_rounds = math.ceil(len(order) / np.clip(len(order) / _FIT_ROUNDS, 16, _ROWS_AT_ONCE))
         schedule = Schedule(len(order), n_rounds, self.epochs, int(rng.integers(2**32)))
         for index, repeated in schedule.rounds_until():
             at = order[index]
@@ -206,15 +213,15 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def add_flags(self, X: Any, *, sensitive_features: Any = None) -> Self:
-        """Flag rows that were sent earlier without a flag. Send each flag once, or no rows."""
+        """Flag rows that were sent earlier without a flag. Send each such row once."""
         fitted = self._unchanged()
         if not (X.shape[0] if hasattr(X, "shape") else len(X)):
             return self
         encoded = fitted.encoder.encode(fitted.encoder.parse(X))
-        group = self._known_groups(X, sensitive_features)
-        if group is None and fitted.groups != (0,):
-            select_groups(X, None, None)
-        group = np.zeros(encoded.shape[0], dtype=np.intp) if group is None else group
+        check_aligned(X=X, sensitive_features=sensitive_features)
+        group = match_groups(
+            self._groups_of(X, sensitive_features, encoded.shape[0]), fitted.groups
+        )
         fitted.learner.add_flags(Round(encoded, group, np.ones(len(group), dtype=bool)))
         return self
 
@@ -264,7 +271,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         gap = gap_name(self.criterion)
         return pd.DataFrame(
             {"rows": one.n_rows, "flags": one.n_flags, **one.summary(self._thresholds(one), gap)}
-            for one in map(replace, self._state().learner.snapshots)
+            for one in map(replace, self._state().learner.monitor.snapshots)
             if one.n_flags
         )
 
@@ -317,13 +324,13 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method, encoder = _METHOD_OF[self.fairness], StreamEncoder(X)
         values = flag_classes(y, classes, self.pos_label)
         declared = () if groups is None else encode_groups(list(groups), "groups")[1]
-        _, names = self._encode_groups(X, sensitive_features, 1, declared)
-        # The learner is the benchmark's own method. A setting left at None takes its default.
-        given = {name: getattr(self, name, None) for name in method.traits.defaults}
-        settings = {name: value for name, value in given.items() if value is not None}
+        _, names = encode_groups(self._groups_of(X, sensitive_features, 1), known=declared)
+        # The learner is the very method that a study runs.
+        given = {name: getattr(self, name) for name in method.traits.defaults.keys() - {"sign"}}
+        settings = given | {"risk": self.risk or method.traits.defaults["risk"]}
         stream = Stream(encoder.width, len(names), None, Spec.parse(self.backbone))
         free = _OF_THE_GOAL if self.fairness == "thresholds" else ()
-        watched = {*given, "fairness", "backbone", "pos_label"} - {*free, "sign"}
+        watched = {*given, "fairness", "backbone", "pos_label"} - {*free}
         fixed = {name: getattr(self, name) for name in sorted(watched)}
         return _Fitted(encoder, method(stream, rng, **settings), values, names, fixed)
 
@@ -346,21 +353,20 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         indexed = y if isinstance(y, (pd.Series, pd.DataFrame)) else flagged
         rows = X if isinstance(X, (pd.Series, pd.DataFrame)) else parsed.numbers
         check_aligned(X=rows, y=indexed, sensitive_features=sensitive_features)
-        group, names = self._encode_groups(X, sensitive_features, len(flagged), fitted.groups)
+        groups = self._groups_of(X, sensitive_features, len(flagged))
+        group, names = encode_groups(groups, known=fitted.groups)
         if self.pos_label is None and isinstance(fitted.values[1], str):
-            so_far = fitted.learner.flags.by_flag.sum(axis=0)
+            so_far = fitted.learner.monitor.counts.by_flag.sum(axis=0)
             refuse_doubtful_flag(fitted.values, so_far + np.bincount(flagged, minlength=2))
         fitted.learner.admit(flagged, group, (len(names), self._prior_of(names)))
         if names != fitted.groups:
             fitted = replace(fitted, groups=names)
         return fitted, parsed, flagged, group
 
-    def _encode_groups(
-        self, X: Any, sensitive_features: Any, n_rows: int, known: GroupNames
-    ) -> tuple[Ints, GroupNames]:
+    def _groups_of(self, X: Any, sensitive_features: Any, n_rows: int) -> Any:
         if self.fairness is None and self.sensitive is None and sensitive_features is None:
-            return encode_groups(np.zeros(n_rows, dtype=np.intp), known=known)
-        return encode_groups(select_groups(X, self.sensitive, sensitive_features), known=known)
+            return np.zeros(n_rows, dtype=np.intp)
+        return select_groups(X, self.sensitive, sensitive_features)
 
     def _known_groups(self, X: Any, sensitive_features: Any) -> Ints | None:
         """Return the rows' groups, or None where they are neither needed nor given."""
@@ -412,7 +418,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted
 
     def _latest(self) -> Snapshot:
-        return self._state().learner.snapshots[-1]
+        return self._state().learner.monitor.latest
 
     def _has_thresholds(self) -> bool:
         return isinstance(self._state().learner, ThresholdedLearner)

@@ -173,6 +173,8 @@ def _as_table(X: Any) -> pd.DataFrame | None:
     """Return any DataFrame, or rows that hold strings, in pandas. Anything else is a matrix."""
     if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind not in "OUT"):
         return None
+    if isinstance(X, str):
+        raise InputError("X is one string. Pass a list of texts, with one for each row.")
     X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
         return X

@@ -36,7 +36,7 @@ class Histogram:
         """Rows that came unflagged, rows that came flagged, and flags that came late."""
         self._share = share
         self._memory = memory
-        self._n_rows = self._n_late = 0
+        self.n_rows = self.n_flags = self._n_late = 0
         self.total = 0.0
         """The rows that it holds, each counted as far as it has not faded."""
 
@@ -45,7 +45,7 @@ class Histogram:
         counts, late = self._counts[:, :2].copy(), self._counts[:, 2]
         if self._n_late:
             # A burst of late flags has faded less than its rows, but must not outnumber them.
-            due = self._n_late * self.total / self._n_rows
+            due = self._n_late * self.total / self.n_rows
             moved = np.minimum(late * due / max(late.sum(), due), counts[:, 0])
             counts[:, 0] -= moved
             counts[:, 1] += moved
@@ -56,13 +56,15 @@ class Histogram:
 
     def add(self, scores: Floats, flagged: Bools, group: Ints) -> None:
         self._scale(self._fade(len(scores)))
-        self._n_rows += len(scores)
+        self.n_rows += len(scores)
+        self.n_flags += int(np.count_nonzero(flagged))
         self.total += len(scores)
         self._count(scores, 3 * group + flagged)
 
     def add_flags(self, scores: Floats, group: Ints) -> None:
         """Record flags for rows that were added without them."""
         self._n_late += len(scores)
+        self.n_flags += len(scores)
         self._count(scores, 3 * group + 2)
 
     def forget(self) -> None:
@@ -78,5 +80,5 @@ class Histogram:
         self.total *= factor
 
     def _fade(self, n_new: int) -> float:
-        horizon = min(self._share * (self._n_rows + n_new), self._memory)
+        horizon = min(self._share * (self.n_rows + n_new), self._memory)
         return max(math.exp(-n_new / horizon), 1e-9)

@@ -26,6 +26,10 @@ class LateFlags:
         self._waiting: deque[Round] = deque()
         self.n_waiting = 0
 
+    @property
+    def is_full(self) -> bool:
+        return self.n_waiting > MOST_WAITING
+
     def add(self, rows: Round) -> None:
         self._waiting.append(rows_at(rows, np.arange(len(rows.group))))
         self.n_waiting += len(rows.group)

@@ -1,7 +1,6 @@
 """The online learner: one objective, fed to any backbone a round at a time."""
 
 import math
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +10,10 @@ from scarcefair.errors import InputError
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.backbones import build_backbone
 from scarcefair.methods.stream.fairness import Fairness
-from scarcefair.methods.stream.histogram import Histogram
-from scarcefair.methods.stream.late import MOST_WAITING, Amended, LateFlags
+from scarcefair.methods.stream.late import Amended, LateFlags
 from scarcefair.methods.stream.matrices import stacked
-from scarcefair.methods.stream.prior import FlagCounts, best_bin_flag_rate, relative_flag_rates
-from scarcefair.methods.stream.rates import Prior, flag_rates
+from scarcefair.methods.stream.monitor import Monitor
+from scarcefair.methods.stream.rates import Prior
 from scarcefair.methods.stream.recipe import Recipe
 from scarcefair.methods.stream.risks import (
     LOSSES,
@@ -26,11 +24,9 @@ from scarcefair.methods.stream.risks import (
     UnbiasedRisk,
 )
 from scarcefair.methods.stream.schedule import in_steps, rows_at
-from scarcefair.methods.stream.snapshot import Snapshot
 
 _DIVERGED = 1e5
 """No useful model has scores of this size: every loss here is flat or huge long before."""
-_SNAPSHOTS_KEPT = 20
 _CATCH_UP = 1.25
 """Late flags are learned so much faster than flags come, so that a burst of them is worked off."""
 
@@ -47,10 +43,8 @@ class PULearner:
         self.backbone = build_backbone(
             stream.base, stream.n_features, rng, recipe.optimizer, recipe.l2
         )
-        self.flags = FlagCounts(stream.n_groups, stream.prior)
+        self.monitor = Monitor(stream.n_groups, stream.prior, recipe.memory)
         self.flag_rate: Floats = np.ones(stream.n_groups)
-        self.histogram = Histogram(stream.n_groups, share=0.7, memory=recipe.memory)
-        self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS_KEPT)
         self.fairness = None
         if recipe.strength or recipe.penalty:
             self.fairness = Fairness(
@@ -65,9 +59,7 @@ class PULearner:
         """The rows stepped on, in all epochs."""
         self._negative_risk = RunningNegativeRisk()
         self._late: LateFlags | None = None
-        self._was_repeating = False
-        self._since_refresh = self._since_snapshot = math.inf
-        self._take_snapshot()
+        self._fairness_due = 0.0
 
     def learn(self, rows: Round) -> None:
         if not rows.repeated:
@@ -81,15 +73,11 @@ class PULearner:
 
         Where the number of groups or the prior may have changed, `now` gives both.
         """
-        n_groups, prior = now or (len(self.flag_rate), self.flags.prior)
-        n_new, old_prior = n_groups - len(self.flag_rate), self.flags.prior
-        self.flags.add(flagged, group, n_groups, prior)
-        if n_new or self.flags.prior != old_prior:
-            self.flag_rate = np.append(self.flag_rate, np.ones(n_new))
-            self.histogram.add_groups(n_new)
-            if self.fairness is not None:
-                self.fairness.add_groups(n_new)
-            self._since_refresh = self._since_snapshot = math.inf
+        n_groups, prior = now or (len(self.flag_rate), self.monitor.counts.prior)
+        self.monitor.admit(flagged, group, n_groups, prior)
+        if self.fairness and (n_new := n_groups - len(self.flag_rate)):
+            self.fairness.add_groups(n_new)
+            self._fairness_due = 0
 
     def train(self, rows: Round) -> None:
         """Step on admitted rows: in several steps, if they are many beside the stream so far."""
@@ -103,21 +91,22 @@ class PULearner:
             self.backbone.row_norm.add(rows.X)
             forward = self.backbone.forward(rows.X if late is None else stacked([rows.X, late.X]))
             self._record(rows, self._checked(forward.scores, _DIVERGED)[:n_rows])
-            objective: Term = self.objective(rows)
-            if late is not None:
-                as_sent = replace(late, flagged=~late.flagged)
-                objective = Amended(
-                    objective, self.objective(late), self.objective(as_sent), n_rows
-                )
+            objective = self.objective(rows) if late is None else self._amended(rows, late)
             self.backbone.step(forward, objective, n_rows, self.recipe.step_size)
 
     def add_flags(self, rows: Round) -> None:
         """Take flags for rows that came without. They count at once, and join the next steps."""
-        self.flags.add_late(rows.group)
-        self._record_late(rows, self.scores(rows.X))
+        recipe, scores = self.recipe, self.scores(rows.X)
+        self.monitor.add_late_flags(scores, rows.group)
+        if self.fairness and not recipe.labels_for_fairness:
+            self.fairness.histogram.add_flags(scores, rows.group)
+        self._refresh_if_due()
+        if recipe.risk == "nnpu":
+            change = -1 / self.flag_rate[rows.group]
+            self._negative_risk.add(LOSSES[recipe.loss], change, scores, 0)
         self._late = self._late or LateFlags()
         self._late.add(rows)
-        if self._late.n_waiting > MOST_WAITING:
+        if self._late.is_full:
             self.step(rows_at(rows, slice(0)))
 
     def scores(self, X: Matrix) -> Floats:
@@ -128,12 +117,13 @@ class PULearner:
         return self.scores(X) > 0
 
     def predict_proba(self, X: Matrix, group: Ints | None = None) -> Floats:
-        return self.snapshots[-1].probabilities(self.scores(X), group)
+        return self.monitor.latest.probabilities(self.scores(X), group)
 
     @property
     def details(self) -> dict[str, float]:
-        positives = self.flags.by_flag[:, 1] / self.flag_rate
-        return {"prior": min(1.0, float(positives.sum() / max(self.flags.by_flag.sum(), 1)))}
+        by_flag = self.monitor.counts.by_flag
+        positives = (by_flag[:, 1] / self.flag_rate).sum()
+        return {"prior": min(1.0, float(positives / max(by_flag.sum(), 1)))}
 
     def evidence(self, rows: Round, *, of_labels: bool) -> tuple[Bools, Floats]:
         """Return the flags and their rates. To an oracle, labels are flags that miss no one."""
@@ -163,77 +153,40 @@ class PULearner:
     def _late_flags_for(self, rows: Round) -> Round | None:
         if self._late is None or not self._late.n_waiting:
             return None
-        return self._late.pop(math.ceil(_CATCH_UP * self.flags.share * len(rows.flagged)))
+        return self._late.pop(math.ceil(_CATCH_UP * self.monitor.counts.share * len(rows.flagged)))
+
+    def _amended(self, rows: Round, late: Round) -> Term:
+        as_sent = replace(late, flagged=~late.flagged)
+        terms = self.objective(rows), self.objective(late), self.objective(as_sent)
+        return Amended(*terms, len(rows.flagged))
 
     def _record(self, rows: Round, scores: Floats) -> None:
         """Update the running statistics with scores given before learning."""
         recipe = self.recipe
         self.n_rows += len(scores)
-        # The score of a row that has been learned says nothing of new rows. And after such epochs
-        # the model is no longer the one that gave the histogram's scores.
-        if not rows.repeated:
-            if self._was_repeating:
-                self.histogram.forget()
-            # Late flags are scored by the weights that predict, whose average has barely felt the
-            # row. Once there are any, rows must be scored alike.
-            seen = scores if self._late is None else self.backbone.scores(rows.X)
-            self.histogram.add(seen, rows.flagged, rows.group)
-            self._since_snapshot += len(scores)
-        self._was_repeating = rows.repeated
-        if self.fairness is not None:
+        # Late flags are scored by the weights that predict, whose average has barely felt the
+        # row. Once there are any, rows must be scored alike.
+        self.monitor.add_scores(rows, scores if self._late is None else self.scores(rows.X))
+        if self.fairness:
             flagged, _ = self.evidence(rows, of_labels=recipe.labels_for_fairness)
             self.fairness.histogram.add(scores, flagged, rows.group)
-        self._refresh_if_due(len(scores))
+        self._refresh_if_due()
         if recipe.risk == "nnpu":
             flagged, flag_rate = self.evidence(rows, of_labels=recipe.labels_for_risk)
             negative = 1 - flagged / flag_rate[rows.group]
             self._negative_risk.add(LOSSES[recipe.loss], negative, scores, len(scores))
 
-    def _record_late(self, rows: Round, scores: Floats) -> None:
-        recipe = self.recipe
-        self.histogram.add_flags(scores, rows.group)
-        if self.fairness is not None and not recipe.labels_for_fairness:
-            self.fairness.histogram.add_flags(scores, rows.group)
-        # A flag is as much news as the rows that one flag comes with.
-        news = len(scores) / self.flags.share
-        self._since_snapshot += news
-        self._refresh_if_due(news)
-        if recipe.risk == "nnpu":
-            change = -1 / self.flag_rate[rows.group]
-            self._negative_risk.add(LOSSES[recipe.loss], change, scores, 0)
-
-    def _refresh_if_due(self, news: float) -> None:
-        """Running statistics barely move until the stream has grown, so reading them can wait."""
-        if self._since_snapshot >= self.histogram.total / 10:
-            self._take_snapshot()
-            self.flag_rate = self._estimate_flag_rates()
-        self._since_refresh += news
-        if self.fairness and self._since_refresh >= min(self.n_rows, self.recipe.memory) / 100:
-            self._since_refresh = 0
+    def _refresh_if_due(self) -> None:
+        if self.monitor.is_snapshot_due:
+            self.monitor.take_snapshot()
+            self.flag_rate = self._flag_rates()
+        if self.fairness and self.n_rows >= self._fairness_due:
+            self._fairness_due = self.n_rows + min(self.n_rows, self.recipe.memory) / 100
             is_oracle = self.recipe.labels_for_fairness
             self.fairness.refresh(np.ones_like(self.flag_rate) if is_oracle else self.flag_rate)
 
-    def _take_snapshot(self) -> None:
-        self._since_snapshot = 0
-        n_unflagged, n_flagged = self.flags.by_flag.sum(axis=0).astype(int).tolist()
-        counts = self.histogram.by_flag()
-        if self.snapshots:
-            self.snapshots[-1] = replace(self.snapshots[-1])  # without what was worked out from it
-        self.snapshots.append(
-            Snapshot(n_unflagged + n_flagged, n_flagged, counts, self.flags.prior)
-        )
-
-    def _estimate_flag_rates(self) -> Floats:
-        """Return the rates to learn with. They must be quick to find, and need not be exact."""
-        prior, counts = self.flags.prior, self.snapshots[-1].by_flag
-        if prior is None:
-            rates = np.full(len(counts), best_bin_flag_rate(counts.sum(axis=0)))
-        else:
-            rates = flag_rates(self.flags.by_flag, prior)
-        # Only under the likelihood are scores logits, which mean the same in every group.
-        if self.recipe.risk == "likelihood" and not isinstance(prior, tuple):
-            rates = np.minimum(rates * relative_flag_rates(counts), 1)
-        return rates
+    def _flag_rates(self) -> Floats:
+        return self.monitor.rough_flag_rates(scores_are_logits=self.recipe.risk == "likelihood")
 
     def _checked(self, scores: Floats, limit: float) -> Floats:
         if not scores @ scores < limit**2 * (len(scores) + 1):

@@ -21,8 +21,8 @@ _MOST_SPARSE_COLUMNS = 2000
 class StreamScaler:
     """Standardises the columns that need it, so that indicators and embeddings pass at no cost.
 
-    The first rows set the scales. A new sample is taken whenever the stream has doubled, and a
-    column is rescaled only if it has drifted far, since that upsets the weight learned for it.
+    The first rows set the scales. A new sample is taken when the stream has doubled or a column
+    runs out of range. Only a column that has drifted far is rescaled, since that upsets its weight.
     """
 
     def __init__(self, width: int, *, has_other_columns: bool) -> None:
@@ -32,7 +32,10 @@ class StreamScaler:
         self._means: dict[int, float] = {}
         self._clips = False
         self._sample: list[Matrix] = []
-        self._n_rows = self._n_sampled = self._next_sample = self._next_look = 0
+        self._is_settled = False
+        self._n_rows = self._n_sampled = 0
+        self._sample_from = self._look_at = 0
+        """The row at which sampling starts again, and the size at which the sample is read."""
 
     @property
     def is_idle(self) -> bool:
@@ -42,10 +45,14 @@ class StreamScaler:
         """Take in a round, whose `largest` absolute value is known."""
         self._n_rows += X.shape[0]
         self._clips |= largest > _CLIP
-        if not self._next_sample or (self._n_rows >= self._next_sample and not self.is_idle):
-            self._sample.append(X[:: -(-X.shape[0] // _SAMPLE)].copy())
+        if self._is_settled and self.is_idle:
+            return
+        if self._is_settled and _is_out_of_range(self._rescaled(X[:_FEWEST_ROWS])):
+            self._sample_from, self._look_at = 0, _FEWEST_ROWS
+        if self._n_rows >= self._sample_from:
+            self._sample.append(X[:: max(X.shape[0] // _SAMPLE, 1)].copy())
             self._n_sampled += self._sample[-1].shape[0]
-            if self._n_sampled >= self._next_look:
+            if self._n_sampled >= self._look_at:
                 self._look()
 
     def transform(self, X: Matrix, *, has_gaps: bool = False) -> Matrix:
@@ -73,15 +80,12 @@ class StreamScaler:
         return sparse.csr_array((X.data / scale[X.indices], X.indices, X.indptr), shape=X.shape)
 
     def _look(self) -> None:
-        sample = stacked(self._sample)
-        if self._next_sample:
-            self._follow_drift(sample)
-        else:
-            self._start(sample)
-        self._next_look = min(2 * self._n_sampled, _SAMPLE)
-        if self._n_sampled >= _SAMPLE:
+        (self._follow_drift if self._is_settled else self._start)(stacked(self._sample))
+        self._is_settled |= self._n_sampled >= _SAMPLE
+        self._look_at = _SAMPLE if self._is_settled else min(2 * self._n_sampled, _SAMPLE)
+        if self._is_settled:
             self._sample, self._n_sampled = [], 0
-            self._next_sample = self._n_rows + min(self._n_rows, 100_000)
+            self._sample_from = self._n_rows + min(self._n_rows, 100_000)
 
     def _start(self, sample: Matrix) -> None:
         columns, block, is_filled, has_rest = _notable_columns(sample)
@@ -113,6 +117,15 @@ class StreamScaler:
             self._change = self._change or (np.zeros(self._width), np.ones(self._width))
             self._change[0][columns] += shift * self._change[1][columns]
             self._change[1][columns] *= scale
+
+
+def _is_out_of_range(X: Matrix) -> bool:
+    """Say whether some column would be cut off in most rows."""
+    if isinstance(X, np.ndarray):
+        columns = (np.abs(X) > _CLIP).nonzero()[1]
+    else:
+        columns = X.indices[np.abs(X.data) > _CLIP]
+    return len(columns) > 0 and 2 * np.bincount(columns).max() > X.shape[0]
 
 
 def _notable_columns(sample: Matrix) -> tuple[Ints, Floats, Bools, bool]:

@@ -25,12 +25,12 @@ class ThresholdedLearner(PULearner):
 
     def step(self, rows: Round) -> None:
         super().step(rows)
-        kept = 1 - len(rows.flagged) / max(self.histogram.total, len(rows.flagged), 1)
+        kept = 1 - len(rows.flagged) / max(self.monitor.histogram.total, len(rows.flagged), 1)
         for weights in self.backbone.weights:
             weights.average(kept)
 
     def thresholds(self) -> Floats:
-        return self.snapshots[-1].thresholds(self.goal)
+        return self.monitor.latest.thresholds(self.goal)
 
     def predict(self, X: Matrix, group: Ints | None = None) -> Bools:
         return self.scores(X) > self.thresholds()[0 if group is None else group]
@@ -38,17 +38,17 @@ class ThresholdedLearner(PULearner):
     @property
     def details(self) -> dict[str, float]:
         """What the audit says of the prior and the gap, so that a study can check it."""
-        return self.snapshots[-1].summary(self.thresholds(), gap_name(self.goal.criterion))
+        return self.monitor.latest.summary(self.thresholds(), gap_name(self.goal.criterion))
 
-    def _estimate_flag_rates(self) -> Floats:
+    def _flag_rates(self) -> Floats:
         """Err upward. A rate that is too low spoils the ranking, and the scale does not matter."""
-        rates = super()._estimate_flag_rates()
-        return rates**0.8 if self.flags.prior is None else rates
+        rates = super()._flag_rates()
+        return rates**0.8 if self.monitor.counts.prior is None else rates
 
 
 class SharedThresholdLearner(ThresholdedLearner):
     """The same scores, cut for everyone where the goal's metric is best. It needs no group."""
 
     def thresholds(self) -> Floats:
-        curves = self.snapshots[-1].curves
+        curves = self.monitor.latest.curves
         return np.full(len(self.flag_rate), curves.shared_threshold(self.goal))
