@@ -63,6 +63,15 @@ def test_fitted_exponents_stand_beside_the_claimed_slope(make):
     assert (left, right, end / start) == pytest.approx((1, 256, 16))
 
 
+@pytest.mark.parametrize("length", [8, 11, 12, 13, 30])
+def test_the_legend_fits_the_figure(make, length):
+    configs = (make.runs(f"{m:n<{length}}", [0.1], dataset=d) for m in "abcde" for d in "xy")
+    canvas = drawn(make.view(*configs), kind="dots", x="base")
+    canvas.set_dpi(600)
+    box = canvas.subfigs[0].legends[0].get_window_extent()
+    assert 0 <= box.x0 < box.x1 <= 600 * canvas.get_figwidth()
+
+
 def test_a_method_keeps_its_look_whatever_else_is_drawn(make):
     def looks(*methods):
         [axes] = drawn(make.view(*(make.runs(m, [0.1]) for m in methods)), kind="dots").axes

@@ -31,7 +31,8 @@ def compose(chart: Chart, title: str, footer: str, width: float | None = None) -
     places = _places(chart, int((width or _PAGE_WIDTH) / _NARROWEST_PLOT) or 1)
     n_rows, n_columns = (1 + max(at) for at in zip(*places.values(), strict=True))
     width = width or (_COLUMN_WIDTH if n_columns == 1 else _PAGE_WIDTH)
-    canvas = Canvas((width, 1), layout="constrained")
+    # At a low resolution, text measures narrower than it is in the files.
+    canvas = Canvas((width, 1), dpi=200, layout="constrained")
     body = canvas.add_subfigure(canvas.add_gridspec()[0])  # keeps the legend clear of the title
     around = [*_legend(body, chart, width)]
     if title:
@@ -53,9 +54,9 @@ def compose(chart: Chart, title: str, footer: str, width: float | None = None) -
         alike[frozenset(points["dataset_name"]), metric].append(axes)
     for (_, metric), plots in alike.items():
         _share_scales(plots, chart, metric)
-    # Once, rather than for each format.
+    # Lay it out once: with any engine left in place, each format would be drawn twice.
     canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
-    canvas.set_layout_engine("none")
+    canvas.set_layout_engine(None)
     return canvas
 
 
@@ -167,6 +168,6 @@ def _legend(body: SubFigure, chart: Chart, width: float) -> list[Artist]:
             legend.remove()
         legend = body.legend(handles.values(), labels, loc="outside upper center", ncols=n_columns)
         embolden(legend.texts, handles)
-        if legend.get_window_extent().width <= width * body.dpi:
+        if legend.get_window_extent().width <= 0.97 * width * body.dpi:
             break
     return [legend] if legend else []

@@ -54,8 +54,9 @@ _OTHER_MARKERS = ("*", "d", (4, 1, 0), (6, 1, 0), (4, 1, 45), (3, 1, 0), (3, 1, 
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2.5, 2.5)))
 _FILLS = ("full", "left", "bottom", "right", "top")
 
-# No style may hand a name to LaTeX, or make the same figure differ from run to run.
+# No style may hand a name to LaTeX, make a figure differ from run to run, or lay it out again.
 _FIXED = {"text.parse_math": True, "text.usetex": False, "svg.hashsalt": "scarcefair"}
+_FIXED |= {"figure.autolayout": False, "figure.constrained_layout.use": False}
 
 
 def pen_of(method: str, methods: Sequence[str]) -> Pen:
