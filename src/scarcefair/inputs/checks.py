@@ -22,7 +22,9 @@ def check_aligned(**arguments: Any) -> None:
         try:
             length = values.shape[0] if hasattr(values, "shape") else len(values)
         except (TypeError, IndexError):
-            raise InputError(f"{name} must hold a value for each row, not {values!r}.") from None
+            raise InputError(
+                f"{name} must hold a value for each row, not a {type(values).__name__}."
+            ) from None
         if first is None:
             first, n_rows = name, length
         elif length != n_rows:

@@ -40,6 +40,10 @@ def select_groups(X: Any, sensitive: Any, sensitive_features: Any) -> Any:
         table = select_columns(X, columns)
         return table if len(columns) > 1 else table.iloc[:, 0]
     X = X.tocsr() if hasattr(X, "tocsr") else as_array(X)
+    if X.ndim != 2:
+        raise InputError(
+            "X has no columns for sensitive= to name. Pass sensitive_features instead."
+        )
     if not all(isinstance(c, int | np.integer) and -X.shape[1] <= c < X.shape[1] for c in columns):
         raise InputError(
             f"X has no column {sensitive!r}: it is an array of {X.shape[1]} unnamed columns. Pass "

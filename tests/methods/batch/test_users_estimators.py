@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from scarcefair import FairClassifier, group_metrics
+from scarcefair import FairClassifier, audit, group_metrics
 from scarcefair.errors import InputError, UnusableDataError
 
 
@@ -259,3 +259,38 @@ def test_outcomes_of_only_the_accepted_rows(base, chosen, refused):
         measured = group_metrics(label, fair.predict(X), sensitive_features=X.sex)
         assert measured.deo <= fair.audit_.interval("deo")[1]
         assert fair.accuracy_ == pytest.approx(measured.accuracy, abs=0.03)
+
+
+def test_labels_that_a_frozen_model_was_fitted_on_are_refused():
+    X, y, label = loans(n_rows=3000, n_labeled=400)
+    forest = reading(["pay", "hours"], RandomForestClassifier(50, random_state=0))
+    frozen = FrozenEstimator(forest.fit(X[:400], label[:400]))
+    with pytest.raises(UnusableDataError, match="as if the model had been fitted on them"):
+        decisions(frozen, X, y)
+    assert np.mean(decisions(frozen, X, y[::-1] * 0 + label) == label) > 0.68
+
+
+def test_scores_from_a_model_of_the_accepted_rows_get_wide_intervals():
+    covered = []
+    for seed in range(8):
+        X, _, _ = loans(seed, 3000)
+        label = np.random.default_rng(seed + 100).logistic(1 + X.pay + X.hours) > 0
+        was_accepted = (X.pay + X.hours > 0).to_numpy()
+        known = was_accepted & (X.index < 1000)
+        score = (
+            LogisticRegression()
+            .fit(X[["pay"]][known], label[known])
+            .predict_proba(X[["pay"]])[1000:, 1]
+        )
+        y = np.where(was_accepted, label, np.nan)[1000:]
+        found = audit(y, score > 0.5, scores=score, sensitive_features=X.sex[1000:])
+        low, high = found.interval("accuracy")
+        covered.append(low <= np.mean((score > 0.5) == label[1000:]) <= high)
+    assert sum(covered) >= 7
+
+
+@pytest.mark.parametrize("criterion", ["equal_opportunity", "equalized_odds", "demographic_parity"])
+def test_a_blind_rule_meets_a_positive_rate(criterion):
+    X, y, _ = loans()
+    predicted = decisions(None, X, y, blind=True, criterion=criterion, positive_rate=0.2)
+    assert predicted.mean() == pytest.approx(0.2, abs=0.015)

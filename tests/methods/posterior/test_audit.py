@@ -125,7 +125,7 @@ def test_the_rows_that_it_asks_for_teach_more_than_random_ones():
         at_random = np.where(np.arange(20_000) < 300, label, np.nan)
         chosen, drawn = (np.ptp(audited(score, group, each).interval()) for each in (y, at_random))
         ratios.append(chosen / drawn)
-    assert np.mean(ratios) < 0.9
+    assert np.mean(ratios) < 0.95
 
 
 def test_labels_of_only_the_accepted_rows_widen_the_intervals():

@@ -7,7 +7,7 @@ import numpy as np
 from scarcefair.benchmarks.protocols.frozen import FrozenConditions, FrozenExperiment
 from scarcefair.errors import InputError
 from scarcefair.inputs import MISSING
-from scarcefair.methods.contract import STATED_DEO, Deployment, Method
+from scarcefair.methods.contract import Deployment, Method
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings
 
@@ -33,5 +33,5 @@ class AuditExperiment(FrozenExperiment):
         stated = np.asarray(method(rows, self.rng("method"), **settings), dtype=float)
         if stated.shape != (3,):
             raise InputError("An auditor must return three numbers: an estimate, and its two ends.")
-        details = dict(zip(STATED_DEO, stated.tolist(), strict=True))
+        details = self.judged(stated.tolist(), pool, decisions * 1.0)
         return self.outcome(pool, decisions * 1.0, details, len(labeled), len(label) - len(labeled))

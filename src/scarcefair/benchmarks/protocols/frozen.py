@@ -116,7 +116,23 @@ class FrozenExperiment(Experiment[FrozenConditions]):
         )
         rule = method(scores, self.rng("method"), **settings)
         decisions = checked_decisions(rule(test.score, test.group), len(test.group))
-        return self.outcome(test, decisions, details_of(rule), len(labeled), len(hidden))
+        details = details_of(rule)
+        if details.keys() >= set(STATED_DEO):
+            on_pool = checked_decisions(rule(pool.score, pool.group), len(pool.group))
+            details |= self.judged([details[name] for name in STATED_DEO], pool, on_pool)
+        return self.outcome(test, decisions, details, len(labeled), len(hidden))
+
+    def judged(self, stated: Any, pool: LabeledScoredRows, decisions: Floats) -> dict[str, float]:
+        """Compare an estimate of the DEO, and its interval, with what all the labels show."""
+        true = Metrics(
+            confusion_counts(pool.label, decisions, pool.group, self.dataset.n_groups)
+        ).deo
+        estimate, low, high = stated
+        return dict(zip(STATED_DEO, stated, strict=True)) | {
+            "deo_error": abs(estimate - true),
+            "deo_width": high - low,
+            "deo_covered": np.nan if np.isnan(true) else float(low <= true <= high),
+        }
 
     def deploy(self, settings: Settings, conditions: FrozenConditions) -> tuple[Deployed, Ints]:
         """Return the scored rows, and the positions in the pool whose labels the sampler buys."""
@@ -148,13 +164,7 @@ class FrozenExperiment(Experiment[FrozenConditions]):
         n_labeled: int,
         n_unlabeled: int,
     ) -> Outcome:
-        """Count the decisions on these rows, and check whatever the method stated of its DEO."""
         counts = confusion_counts(rows.label, decisions, rows.group, self.dataset.n_groups)
-        if details.keys() >= set(STATED_DEO):
-            true, (estimate, low, high) = Metrics(counts).deo, map(details.__getitem__, STATED_DEO)
-            covered = np.nan if np.isnan(true) else float(low <= true <= high)
-            details |= {"deo_error": abs(estimate - true), "deo_width": high - low}
-            details |= {"deo_covered": covered}
         scored = Rule(lambda *_: decisions, predict_proba=lambda X, group: rows.score)
         return Outcome(
             n_labeled=n_labeled,

@@ -9,7 +9,7 @@ Other goals have a multiplier for each group and rate. They set the direction of
 side, and theta is its length, found exactly by sorting the values at which a row changes sides.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,7 +20,7 @@ from scipy.special import expit
 from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError
 from scarcefair.methods.batch.curves import undefined_rate
-from scarcefair.methods.batch.operating_point import Estimated, best_unbounded, bracket, check_rate
+from scarcefair.methods.batch.operating_point import Estimated, best_unbounded, check_rate
 from scarcefair.methods.goal import Goal
 from scarcefair.metrics import Metrics
 from scarcefair.metrics.criteria import ROWS_OF, rates_of
@@ -85,13 +85,23 @@ def blind_rule(
     solve = partial(_rule_at, beliefs, judge, weight / weight.mean(), names, goal)
     rule = best_unbounded(solve, goal, float(np.average(judge.eta, weights=weight)))
     if not goal.allows(rule.metrics.acceptance):
-        fewer, more = bracket(solve, rule, goal)
-        is_floor = rule.metrics.acceptance < goal.rate_bounds[0] and goal.allows(
-            more.metrics.acceptance
-        )
-        rule = more if is_floor else fewer
-        check_rate(rule, goal, "Use finer scores, or let the rule know the group.")
+        rule = _at_the_bound(solve, goal, rule.metrics.acceptance < goal.rate_bounds[0])
+        check_rate(rule, goal, "Let the rule know the group, or give it a range.")
     return rule
+
+
+def _at_the_bound(solve: Callable[[float], BlindRule], goal: Goal, is_floor: bool) -> BlindRule:
+    """Bisect for the break-even at which the positive rate just keeps its bounds."""
+    low, high = goal.rate_bounds
+    tried, (start, end) = [solve(1e3)], (-0.5, 1.5)
+    for _ in range(18):
+        tried.append(solve(middle := (start + end) / 2))
+        is_over = tried[-1].metrics.acceptance > (low if is_floor else high)
+        start, end = (middle, end) if is_over else (start, middle)
+    # The solver is not exact, so the last rule need not be the nearest.
+    capped = [rule for rule in tried if rule.metrics.acceptance <= high]
+    capped.sort(key=lambda rule: float(rule.metrics.acceptance))
+    return next((r for r in capped if is_floor and r.metrics.acceptance >= low), capped[-1])
 
 
 def _rule_at(

@@ -80,6 +80,6 @@ def bracket(solve: Callable[[float], R], free: R, goal: Goal) -> tuple[R, R]:
 def check_rate(rule: HasMetrics, goal: Goal, remedy: str) -> None:
     if rule.metrics.acceptance < _ALLOWED_SHORTFALL * goal.rate_bounds[0]:
         raise UnusableDataError(
-            f"Too many rows share a score for positive_rate={goal.positive_rate}: the nearest fair "
-            f"rule that is not above it accepts {rule.metrics.acceptance:.1%}. {remedy}"
+            f"No fair rule comes near positive_rate={goal.positive_rate}: the nearest that is not "
+            f"above it accepts {rule.metrics.acceptance:.1%}. {remedy}"
         )

@@ -54,11 +54,13 @@ def posterior_of(rows: Evidence, hint: str = "") -> LabelPosterior | None:
             why = "Where there are labels, they show that the scores are not calibrated"
         else:
             return posterior
+        if bare := np.setdiff1d(rows.group, rows.group[rows.label != MISSING]).tolist():
+            hint = f" No row of {listed([rows.names[group] for group in bare])} has a label."
         raise UnusableDataError(
             f"The labels are not a random sample: no labeled row resembles "
-            f"{posterior.unseen_share:.0%} of the rows{hint}, as when outcomes are known only for "
-            f"those that an earlier model accepted. {why}, so nothing says what the others are "
-            "like. Label a random sample of the other rows too, or leave them out."
+            f"{posterior.unseen_share:.0%} of the rows, as when outcomes are known only for those "
+            f"that an earlier model accepted. {why}, so nothing says what the others are like. "
+            f"Label a random sample of the other rows too, or leave them out.{hint}"
         )
     return posterior
 

@@ -32,7 +32,9 @@ class SideReading:
         features, unevenness, companion = Features.fit(X, positions), "", None
         if features.is_narrow:
             rows, sway = side_models.with_propensity(rows, lambda at: features(take_rows(X, at)))
-            unevenness = "" if sway is None else f" (they differ most in {features.name(sway)})"
+            if sway is not None:
+                name = features.name(sway)
+                unevenness = f" They differ most in {name}: if that only numbers the rows, drop it."
         if rows.is_cross_fitted and features.is_complete:
             # Like the default base, the companion learns its encoding from the labeled rows.
             encode = Features.fit(take_rows(X, np.flatnonzero(rows.label != MISSING)), positions)

@@ -94,7 +94,7 @@ def best_thresholds(curves: Sequence[Curve], goal: Goal) -> Thresholds:
     if not goal.allows(rule.metrics.acceptance):
         is_floor = rule.metrics.acceptance < goal.rate_bounds[0]
         rule = _at_the_bound(*bracket(solve, free, goal), goal, is_floor)
-        check_rate(rule, goal, "Set randomized=True, or use finer scores.")
+        check_rate(rule, goal, "Too many rows share a score: set randomized=True.")
     values, back = np.array(list(map(Curve.threshold, rule.curves, rule.cuts))), order.argsort()
     metrics = Metrics(rule.metrics.counts[back])
     return Thresholds(goal, metrics, None, values[back], rule.weights[back])

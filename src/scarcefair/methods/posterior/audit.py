@@ -99,8 +99,8 @@ def audit_with_labels(rows: PartlyLabeled, heading: str, *, is_fitted: bool = Fa
         )
     if model.skew > 0.1:
         notes.append(
-            "The labeled rows lean to high or low scores. That is allowed for if they were chosen "
-            "by a score, but not if they were chosen by their outcome."
+            "The labeled rows lean to high or low scores. If whatever chose them knew more than "
+            "the scores do, the estimates are off, so the intervals are wide. Label some at random."
         )
     if backward := model.backward_groups:
         notes.append(f"The positives have the lower scores in {listed(backward)}. Check pos_label.")

@@ -92,8 +92,13 @@ class PartlyLabeled:
         rows = np.flatnonzero(model.cells.of_row < len(model.design))
         if not len(rows):
             return rows
-        chance = np.nan_to_num(worth).take(model.cells.of_row[rows]) + 1e-300
+        cell = model.cells.of_row[rows]
+        chance = np.nan_to_num(worth).take(cell) + 1e-300
         chance = (1 - _AT_RANDOM) * chance / chance.mean() + _AT_RANDOM
+        # Labels that lean to high or low scores would be distrusted, so the two sides are balanced.
+        lean = model.rank_in_group.take(cell)
+        sides = np.bincount(lean > 0, chance * abs(lean), 2) + 1e-300
+        chance /= sides.take(lean > 0) / sides.max()
         # The rows whose exponential clocks ring first are a weighted sample without replacement.
         return rows[np.argsort(rng.exponential(size=len(rows)) / chance)[:n_rows]]
 

@@ -52,6 +52,8 @@ class LabelPosterior:
     """The chance, given the labels, that the scores are about calibrated."""
     skew: float
     """How far the labels lean to high or low scores, beyond chance."""
+    rank_in_group: Floats
+    """Each cell's rank, less the mean of its group's."""
 
     @property
     def backward_groups(self) -> list[object]:
@@ -102,18 +104,18 @@ class LabelPosterior:
 def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
     """Fit the posterior. Give the decisions if they may say more of a row than its score does."""
     cells = cells_of(rows, decisions)
-    if len(set(cells.label[cells.trials > 0])) < 2 and (cells.label == MISSING).any():
-        raise UnusableDataError(
-            "The labeled rows do not show both classes, so they cannot speak for the others. "
-            "Label more rows at random. If only positives ever get marked, use OnlinePUClassifier."
-        )
+    _check_labels(cells)
     in_bin = np.bincount(cells.bin, cells.rows) + 1e-9
     rank = np.clip((in_bin.cumsum() - in_bin / 2) / in_bin.sum(), 1e-4, 1 - 1e-4)
-    trust = _TRUST if rows.companion is None else _TRUST_WITH_COMPANION
+    trust, n_labels = _TRUST, cells.trials.sum()
+    if rows.companion is not None:
+        # A companion that has seen a dozen labels is as overconfident as any base.
+        trust = _TRUST_WITH_COMPANION * n_labels**2 / (n_labels**2 + 60**2)
     curve, priors = curve_of(cells.bin_logit, rank, in_bin, trust)
     is_trusting = np.arange(len(priors.chance)) < len(priors.chance) / 2
     doubt, logit, sharpening = _group_doubt(priors), cells.bin_logit[cells.bin], _sharpening(cells)
-    skew = _skew(cells, rank[cells.bin])
+    rank_in_group = rank[cells.bin] - _means(cells.group, rank[cells.bin], cells.rows)
+    skew = _skew(cells, rank_in_group)
 
     # Beside the curve: a column each, with its prior mean, shared sd and group sd.
     terms: list[tuple[Floats, float | Floats, float | Floats, float | Floats]] = [
@@ -123,7 +125,7 @@ def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
         (cells.disagreement, 0.85 * is_trusting, 0.5 - 0.38 * is_trusting, 0.08 * 3**doubt),
         # No label bears on the next two, so they only widen the intervals.
         (cells.is_unseen * 1.0, 0, 1.0, 0.7),
-        ((cells.label == MISSING) * skew, 0, 0.6, 0.3),
+        ((cells.label == MISSING) * min(2 * skew, 1), 0, 1.3, 0.3),
     ]
     if decisions is not None:
         # A step at the decision, and what the decision knows that the score does not.
@@ -145,7 +147,36 @@ def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
     curves = on_curve @ curve.T + np.outer(on_sharpening * sharpening, cells.bin_logit)
     calibration = Calibration(cells.bin_logit, curves, on_companion)
     trust = float(posterior.chance[is_trusting].sum())
-    return LabelPosterior(cells, rows.names, design, priors, posterior, calibration, trust, skew)
+    return LabelPosterior(
+        cells, rows.names, design, priors, posterior, calibration, trust, skew, rank_in_group
+    )
+
+
+def _check_labels(cells: Cells) -> None:
+    """Refuse labels that are seen to mislead about the unlabeled rows."""
+    others = cells.n_rows * (cells.label == MISSING)
+    if not others.any():
+        return
+    by_class = np.bincount(cells.label + 1, cells.trials, 3)[1:]
+    if not by_class.all():
+        raise UnusableDataError(
+            "The labeled rows do not show both classes, so they cannot speak for the others. "
+            "Label more rows at random. If only positives ever get marked, use OnlinePUClassifier."
+        )
+    # A model is surer of the rows that it was fitted on than of others, and nearly never wrong.
+    score, n_labels = (cells.lowest + cells.highest) / 2, by_class.sum()
+    doubt = np.minimum(score, 1 - score)
+    usual = np.average(doubt, weights=others)
+    noise = np.sqrt(
+        np.average((doubt - usual) ** 2, weights=others) * (1 / n_labels + 1 / others.sum())
+    )
+    is_surer = usual - cells.trials @ doubt / n_labels > 5 * noise
+    wrong = np.bincount(cells.label + 1, cells.trials * ((score >= 0.5) != cells.label), 3)[1:]
+    if is_surer and (wrong < 0.2 * usual * by_class).all() and by_class.min() >= 10:
+        raise UnusableDataError(
+            "The scores are surer of the labeled rows than of the others, and almost never wrong "
+            "there, as if the model had been fitted on them. Give only labels that it has not seen."
+        )
 
 
 def _group_doubt(priors: Priors) -> Floats:
@@ -168,16 +199,16 @@ def _sharpening(cells: Cells) -> Floats:
     return np.asarray(np.sqrt(pooled * (n_rows + 30) / (squares + 30 * pooled)) - 1)
 
 
-def _skew(cells: Cells, rank: Floats) -> float:
-    """Return how far the labels lean to high or low scores, beyond chance, in standard deviations.
+def _skew(cells: Cells, deviations: Floats) -> float:
+    """Return how far labeled and other rows differ in rank, beyond chance, in standard deviations.
 
     Such labels were chosen by something that knew of the outcome, perhaps more than the score does.
     """
-    deviations = rank - _means(cells.group, rank, cells.rows)
     variance = np.average(deviations**2, weights=cells.rows) + 1e-12
-    n_labels = cells.trials.sum() + 1e-12
+    n_labels, unlabeled = cells.trials.sum(), np.average(cells.label == MISSING, weights=cells.rows)
     lean = cells.trials @ deviations / n_labels
-    return float(np.sqrt(max(lean**2 / variance - 9 / n_labels, 0)))
+    beyond_chance = max(lean**2 / variance - 9 * unlabeled / n_labels, 0)
+    return float(np.sqrt(beyond_chance) / unlabeled) if unlabeled else 0.0
 
 
 def _fit(
