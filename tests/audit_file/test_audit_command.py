@@ -119,6 +119,12 @@ def test_without_labels_only_positive_rates_are_claimed(loans, options):
     assert "rest on the scores alone" in written("rule.json")
 
 
+def test_without_labels_a_note_under_the_header_is_no_group(loans):
+    header, *rows = loans[["sex", "p"]].to_csv(index=False).splitlines()
+    Path("scores.csv").write_text("\n".join([header, "Scored in May,", " ,0.5", *rows]))
+    assert "2,000, of which 0 have a label" in run(None, "")
+
+
 def test_a_refused_rule_leaves_the_audit_and_no_stale_rule(loans):
     run(loans)
     printed = run(loans.assign(p=loans.p.round()), f"{LABELED} --positive-rate 0.1")

@@ -15,7 +15,7 @@ from scarcefair.datasets.tables.formats import read_cells
 from scarcefair.datasets.tables.labeled import LabeledTable
 from scarcefair.datasets.tables.meaning import interpret
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.datasets.tables.values import first_cell, fold
+from scarcefair.datasets.tables.values import as_categories, first_cell, fold
 from scarcefair.errors import InputError
 
 _STAND_IN = "(no label)"
@@ -61,22 +61,24 @@ def _read_table(path: Path, keys: Mapping[str, Any], score: str) -> LabeledTable
     has_column = "label" in keys
     if has_column != ("positive" in keys):
         raise InputError("Give --label and --positive together or, with no labels, neither.")
-    if fold(score) in map(fold, keys["group"]):
-        raise InputError("The score and the group must be different columns.")
     # The header is the row that holds the named columns. Without a label, the score helps find it.
     source = TableSource.checked({"data": path, "label": score, "positive": 1, **keys})
+    if fold(score) in map(fold, source.group):
+        raise InputError("The score and the group must be different columns.")
     cells = read_cells(path, source)
     if has_column:
         spellings = set(map(fold, cells.column(source.label).dropna().unique()))
         if spellings - {"", *map(fold, source.unlabeled)}:
             return interpret(cells, source)
-    return _without_labels(cells, source)
+    return _without_labels(cells, source, score)
 
 
-def _without_labels(cells: Cells, source: TableSource) -> LabeledTable:
+def _without_labels(cells: Cells, source: TableSource, score: str) -> LabeledTable:
     """Read the groups as a labeled table's are read, by lending one row a label meanwhile."""
-    complete = cells.table[[*map(cells.find, source.group)]].dropna().index
-    stand_in = pd.Series("1", complete[:1], dtype="str")
+    is_complete = cells.column(score).notna()
+    for name in source.group:
+        is_complete &= as_categories(cells.column(name)).notna()
+    stand_in = pd.Series("1", cells.table.index[is_complete][:1], dtype="str")
     table = interpret(
         replace(cells, table=cells.table.assign(**{_STAND_IN: stand_in})),
         source.model_copy(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,11 +68,13 @@ def _by_group(found: Findings, audit: Audit) -> pd.DataFrame:
     table = audit.rates_as_text().rename(columns=_RATES).reset_index(drop=True)
     # This rate needs no label, and without its interval the table fits a terminal.
     table["Pos. rate"] = [f"{rate:.3f}" for rate in audit.by_group["positive_rate"]]
-    groups = found.rows.table.groups
-    counts = found.rows.table.label.groupby([groups[name] for name in groups], observed=True)
-    table["Rows"] = [f"{count:,}" for count in counts.size().loc[[*audit.groups]]]
-    table.insert(0, "Group", [*map(group_name, audit.groups)])  # type: ignore[arg-type]
-    table.insert(2, "Labels", [f"{count:,}" for count in counts.count().loc[[*audit.groups]]])
+    groups, label = found.rows.table.groups, found.rows.table.label
+    names: list[Any] = [*audit.groups]
+    counts = label.groupby([groups[name] for name in groups], observed=True).agg(["size", "count"])
+    # The audit's own sizes are sums of weights.
+    table["Rows"] = [f"{count:,}" for count in counts["size"].loc[names]]
+    table.insert(0, "Group", [*map(group_name, names)])
+    table.insert(2, "Labels", [f"{count:,}" for count in counts["count"].loc[names]])
     return table
 
 

@@ -94,9 +94,11 @@ def _print_section(section: "Section") -> None:
     for note in section.notes:
         console.print(note)
     if section.table is not None:
-        columns = (Column(heading, overflow="fold") for heading in section.table)
+        columns = (Column(heading, overflow="fold") for heading in section.table.columns)
         table = Table(*columns, box=None, pad_edge=False)
         for row in section.table.to_numpy():
             table.add_row(*row)
-        console.print(table, soft_wrap=False)
+        if not console.is_terminal:  # a log has no edge, so its cells need not be folded
+            table.width = console.measure(table, options=console.options.update_width(500)).maximum
+        console.print(table, soft_wrap=False, crop=False)
     console.print()
