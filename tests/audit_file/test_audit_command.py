@@ -142,6 +142,12 @@ def test_labels_of_accepted_rows_only_are_named_as_the_cause(loans):
     assert "not a random sample" in written("report.html")
 
 
+def test_scores_for_the_other_label_point_to_the_option(loans):
+    printed = run(loans, "--label repaid --positive no")
+    assert "Check --positive" in printed
+    assert "pos_label" not in printed
+
+
 def test_users_text_stays_text_and_no_path_or_row_is_reported(loans, folder):
     names = {"Female": "=1+1<b>$x^$", "Male": "[red]\x9b"}
     table = loans.assign(sex=loans.sex.map(names), note="private remark")

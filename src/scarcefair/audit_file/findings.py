@@ -37,7 +37,13 @@ def examine(rows: ScoredRows, goal: Goal, n_to_label: int) -> Findings:
     try:
         fair, refusal = FairThresholder(**asdict(goal)).fit(rows.score, label, **about), ""
     except InputError as error:
-        # The command has no such option, since its rule must decide a row the same way each time.
-        fair, refusal = None, str(error).replace("Set randomized=True, or use", "Use")
+        fair, refusal = None, _in_the_commands_words(str(error))
+    given.notes = [*map(_in_the_commands_words, given.notes)]
     to_label = label.index[given.next_rows(n_to_label, gap_to_narrow(goal))]
     return Findings(rows, goal, given, fair, refusal, to_label)
+
+
+def _in_the_commands_words(text: str) -> str:
+    """Replace the library's arguments by options. A rule in a file is never randomised."""
+    text = text.replace("pos_label", "--positive").replace("positive_rate=", "--positive-rate ")
+    return text.replace("set randomized=True", "use finer scores")
