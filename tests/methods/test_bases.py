@@ -117,7 +117,19 @@ def test_a_large_exact_kernel_is_refused_with_advice(name):
 def test_only_the_forest_offers_out_of_bag_scores():
     X, y, _ = sample(40)
     assert base("forest(n_estimators=25)").fit(X, y).oob_decision_function_.shape == (40, 2)
-    assert not hasattr(base("logistic").fit(X, y), "oob_decision_function_")
+    assert base("svm").fit(X, y).oob_decision_function_ is None
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_logistic_regression_leaves_each_row_out_as_a_refit_would(weighted):
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(200, 5)), rng.uniform(0.5, 2, 200) if weighted else np.ones(200)
+    y = (rng.logistic(X[:, 0]) > 0).astype(int)
+    found = base("logistic(C=3)").fit(X, y, weight).oob_decision_function_
+    for row in range(5):
+        others = [np.delete(values, row, axis=0) for values in (X, y, weight)]
+        refit = base("logistic(C=3)").fit(*others).predict_proba(X[[row]])
+        assert found[row] == pytest.approx(refit[0], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", [*BASES, "xgboost.XGBClassifier", "sklearn.svm.LinearSVC"])

@@ -105,6 +105,8 @@ class Audit:
         low, high = np.quantile(self._values(metric), [0.5 - level / 2, 0.5 + level / 2], axis=0)
         if metric in RATES_OF:
             low, high = gap_interval(_rates(self._draws, metric), level)
+            # The rates of a tiny group are drawn toward the others', which its own gap is not.
+            high = np.maximum(high, getattr(self, metric))
         if self._is_unbounded(metric):
             low = np.full_like(low, -1 if metric == "kappa" else 0)
             high = np.full_like(high, 2 if metric == "eod" else 1)

@@ -24,6 +24,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from scarcefair import FairClassifier, audit, group_metrics
 from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.methods.batch.side_models import with_propensity
+from scarcefair.methods.posterior.cells import Evidence
 
 
 def loans(seed=0, n_rows=1200, n_labeled=200):
@@ -294,3 +296,12 @@ def test_a_blind_rule_meets_a_positive_rate(criterion):
     X, y, _ = loans()
     predicted = decisions(None, X, y, blind=True, criterion=criterion, positive_rate=0.2)
     assert predicted.mean() == pytest.approx(0.2, abs=0.015)
+
+
+def test_rare_categories_do_not_make_random_labels_look_uneven():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.random((3000, 100)) < np.geomspace(0.001, 0.05, 100)
+        label = np.where(np.arange(3000) < 150, 1, -1)
+        rows = Evidence(rng.random(3000), rng.integers(2, size=3000), (0, 1), label)
+        assert with_propensity(rows, X.__getitem__)[0].propensity is None

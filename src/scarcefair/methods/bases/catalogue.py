@@ -6,26 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError, UnusableDataError, unknown_name
 from scarcefair.methods.bases.kernels import KernelMachine
+from scarcefair.methods.bases.logistic import left_out_logits, logistic_regression
 from scarcefair.methods.bases.platt import PlattScaled
 from scarcefair.methods.bases.scaling import Scaled, keep_columns, scaled, used_columns
 from scarcefair.spec import Settings, Spec, is_plain, keyword_defaults
 
 LOGISTIC_C, SVM_C = 10.0, 1.0
 """What C="scale" means for features whose variances sum to 1."""
-_TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
-
-
-def logistic_regression(C: float, solver: str) -> Any:
-    # scikit-learn 1.10 replaces C with its inverse.
-    penalty = {"alpha": 1 / C} if _TAKES_ALPHA else {"C": C}
-    return LogisticRegression(solver=solver, **penalty)
 
 
 def logistic(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
@@ -112,6 +106,11 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = keep_columns(X, self.columns_)
         self.model_ = BASES[self.name](X, self.seed, **self.settings)
         self.model_.fit(X, y, sample_weight=sample_weight)
+        # Where scores that leave each row out come cheaply, they spare refitting on folds.
+        self.oob_decision_function_ = getattr(self.model_, "oob_decision_function_", None)
+        if getattr(self.model_, "solver", "") == "newton-cholesky" and len(self.classes_) == 2:
+            left_out = expit(left_out_logits(self.model_, X, y, sample_weight))
+            self.oob_decision_function_ = np.column_stack([1 - left_out, left_out])
         return self
 
     def predict_proba(self, X: Matrix) -> Any:
@@ -120,10 +119,6 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Matrix) -> Any:
         accepted: Bools = self.predict_proba(X)[:, 1] >= 0.5
         return self.classes_[accepted.astype(np.intp)]
-
-    @property
-    def oob_decision_function_(self) -> Any:
-        return self.model_.oob_decision_function_
 
 
 def base_defaults(name: str) -> Settings:

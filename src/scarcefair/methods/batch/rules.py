@@ -44,7 +44,7 @@ def posterior_of(rows: Evidence, hint: str = "") -> LabelPosterior | None:
     posterior = fit_labels(rows)
     if not rows.is_cross_fitted and (backward := posterior.backward_groups):
         raise UnusableDataError(
-            f"The positives have the lower scores in {listed(backward)}, so no threshold serves. "
+            f"The positives have the lower scores in the group(s) {listed(backward)}. "
             "Name the class that the scores are for with pos_label, or pass 1 - scores."
         )
     if posterior.unseen_share > _MOST_UNSEEN:
@@ -81,6 +81,7 @@ class GroupRules:
         cls, rows: Evidence, posterior: LabelPosterior | None, criterion: str, *, calibrate: bool
     ) -> Self:
         """Count positives by the posterior or, as Chzhen et al. do, by unlabeled rows' scores."""
+        unit = typical_weights(rows.group, len(rows.names), rows.weight)
         score, group, weight, eta = rows.score, rows.group, rows.weight, None
         if posterior and calibrate:
             eta = posterior.calibration(score, group, rows.companion)
@@ -97,7 +98,6 @@ class GroupRules:
                 f"Group {flat[0]!r} has one distinct score, so only a rule that ignores the scores "
                 "can equalise odds. Merge it with another group, or choose another criterion."
             )
-        unit = typical_weights(rows.group, len(rows.names), rows.weight)
         return cls(rows.names, curves, eta is not None, posterior, unit, len(rows.score))
 
     def solve(self, goal: Goal) -> Thresholds:

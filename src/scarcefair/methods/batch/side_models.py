@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.inputs import MISSING
-from scarcefair.methods.bases.catalogue import logistic_regression
+from scarcefair.methods.bases.logistic import left_out_logits, logistic_regression
 from scarcefair.methods.batch.read_columns import spread_rows
 from scarcefair.methods.batch.user_rows import BLOCK_ROWS
 from scarcefair.methods.posterior.cells import Evidence
@@ -65,7 +65,10 @@ def with_propensity(evidence: Evidence, features: FeaturesOf) -> tuple[Evidence,
     X, target = _dense(features(rows)), is_labeled[rows]
     members = np.unique(group[rows], return_inverse=True)[1]
     centred, surplus = _less_group_means(X, members), _less_group_means(target[:, None], members)
-    errors = np.sqrt(np.square(surplus.T) @ np.square(centred)) + 1e-9
+    # Either variance alone is too small for a rare category, depending on the side that lacks it.
+    squares, surplus_squares = np.square(centred), np.square(surplus.T)
+    variance = np.maximum(surplus_squares @ squares, surplus_squares.mean() * squares.sum(axis=0))
+    errors = np.sqrt(variance) + 1e-9
     sway = abs(surplus.T @ centred / errors)[0]
     if sway.max() < _UNEVEN:
         return evidence, None
@@ -93,13 +96,7 @@ def _fit_left_out(
 
     blocks = np.array_split(np.arange(len(group)), 1 + len(group) // BLOCK_ROWS)
     logits = np.concatenate([model(features(block), group[block]) for block in blocks])
-    # One Newton step from the fit forgets a row, and needs no refit.
-    design, chance = np.column_stack([design, np.ones(len(rows))]), expit(logits[rows])
-    curvature = (design.T * chance * (1 - chance)) @ design + np.diag(
-        [1.0] * len(fit.coef_[0]) + [1e-9]
-    )
-    variance = (design @ np.linalg.inv(curvature) * design).sum(axis=1)
-    logits[rows] -= variance * (target - chance) / (1 - variance * chance * (1 - chance))
+    logits[rows] = left_out_logits(fit, design, target)
     return model, logits
 
 

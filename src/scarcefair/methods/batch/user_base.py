@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from scarcefair.arrays import Floats, Ints
@@ -20,6 +20,14 @@ from scarcefair.methods.batch.cross_fit import Scorer
 from scarcefair.methods.batch.user_rows import GroupColumns, take_rows
 from scarcefair.methods.encoding import TableEncoder
 from scarcefair.spec import Spec
+
+
+class DefaultBase(Pipeline):  # type: ignore[misc]
+    """The encoder and the base of the studies. The encoder reads no label, so it needs no folds."""
+
+    @property
+    def oob_decision_function_(self) -> Any:
+        return self[-1].oob_decision_function_
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -91,7 +99,11 @@ def _new_base(estimator: Any, X: Any, columns: GroupColumns, seed: int | None) -
     if estimator is None:
         logistic = build_base(Spec("logistic"), seed=0)
         encoder = TableEncoder(categorical=columns.names)
-        return logistic if sparse.issparse(X) else make_pipeline(encoder, logistic)
+        return (
+            logistic
+            if sparse.issparse(X)
+            else DefaultBase([("encode", encoder), ("logistic", logistic)])
+        )
     if not hasattr(estimator, "predict_proba"):
         raise InputError(
             f"{type(estimator).__name__} has no predict_proba. "

@@ -103,7 +103,8 @@ def audit_with_labels(rows: PartlyLabeled, heading: str, *, is_fitted: bool = Fa
             "the scores do, the estimates are off, so the intervals are wide. Label some at random."
         )
     if backward := model.backward_groups:
-        notes.append(f"The positives have the lower scores in {listed(backward)}. Check pos_label.")
+        where = f"in the group(s) {listed(backward)}"
+        notes.append(f"The positives have the lower scores {where}. Check pos_label.")
     undefined = GroupMetrics(counts.mean(axis=0), model.names, None).undefined
     notes += [f"{metric} is unknown: {reason}." for metric, reason in undefined.items()]
     return Audit(
