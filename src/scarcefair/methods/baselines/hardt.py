@@ -8,6 +8,7 @@ from scipy.optimize import isotonic_regression, linprog
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.methods.baselines.cells import require_cells
+from scarcefair.methods.goal import Goal
 from scarcefair.metrics.counts import Metrics
 from scarcefair.metrics.criteria import Criterion, rates_of
 
@@ -32,9 +33,15 @@ class ThresholdMixture:
 
 
 def fit_hardt(
-    score: Floats, label: Ints, group: Ints, n_groups: int, criterion: Criterion
+    score: Floats,
+    label: Ints,
+    group: Ints,
+    n_groups: int,
+    criterion: Criterion,
+    fp_cost: float = 1.0,
+    positive_rate: float | tuple[float, float] | None = None,
 ) -> ThresholdMixture:
-    """Return the most accurate mixture of thresholds whose rates are equal on these rows.
+    """Return the least costly mixture of thresholds whose rates are equal on these rows.
 
     Rates and errors are linear in the mixing weights, so this is a linear programme.
 
@@ -45,6 +52,7 @@ def fit_hardt(
     >>> fit_hardt(score, label, group, 2, "equal_opportunity")(score, group)
     array([0., 1., 0., 1.])
     """
+    goal = Goal(criterion, fp_cost=fp_cost, positive_rate=positive_rate)
     require_cells(label, group, n_groups, criterion)
     hulls = [_roc_hull(score[group == g], label[group == g]) for g in range(n_groups)]
     thresholds, counts = (np.concatenate(part) for part in zip(*hulls, strict=True))
@@ -57,8 +65,10 @@ def fit_hardt(
     differences = [rate[1:] - rate[:-1] for rate in rates]
     equations: Matrix = sparse.vstack([by_group(np.ones(len(owner))), *differences])
     sums_to_one = np.arange(equations.shape[0]) < n_groups
-    errors = counts[:, 0, 1] + counts[:, 1, 0]
-    weights = np.asarray(linprog(errors, A_eq=equations, b_eq=sums_to_one.astype(float)).x)
+    costs = fp_cost * counts[:, 0, 1] + counts[:, 1, 0]
+    accepted, (low, high) = counts[..., 1].sum(axis=1) / len(label), goal.rate_bounds
+    bounds = (None, None) if positive_rate is None else ([accepted, -accepted], [high, -low])
+    weights = np.asarray(linprog(costs, *bounds, equations, sums_to_one.astype(float)).x)
     used = [(owner == g) & (weights > 0) for g in range(n_groups)]
     return ThresholdMixture([thresholds[u] for u in used], [weights[u] for u in used])
 

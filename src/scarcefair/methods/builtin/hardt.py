@@ -9,8 +9,15 @@ from scarcefair.metrics import Criterion
 
 @postprocessor
 def hardt(
-    scores: Scores, rng: np.random.Generator, *, criterion: Criterion = "equal_opportunity"
+    scores: Scores,
+    rng: np.random.Generator,
+    *,
+    criterion: Criterion = "equal_opportunity",
+    fp_cost: float = 1.0,
+    positive_rate: float | tuple[float, float] | None = None,
 ) -> ThresholdMixture:
     """Randomised thresholds for each group, from the labeled rows' out-of-fold scores."""
     rows = scores.labeled
-    return fit_hardt(rows.score, rows.label, rows.group, scores.n_groups, criterion)
+    return fit_hardt(
+        rows.score, rows.label, rows.group, scores.n_groups, criterion, fp_cost, positive_rate
+    )

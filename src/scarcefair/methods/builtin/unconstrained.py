@@ -3,9 +3,25 @@
 import numpy as np
 
 from scarcefair.methods.contract import Rule, Scores, postprocessor
+from scarcefair.methods.goal import Goal
 
 
 @postprocessor
-def unconstrained(scores: Scores, rng: np.random.Generator) -> Rule:
-    """Predict 1 where the base, which sees the group, gives at least one half."""
-    return Rule(lambda score, group: score >= 0.5)
+def unconstrained(
+    scores: Scores,
+    rng: np.random.Generator,
+    *,
+    fp_cost: float = 1.0,
+    positive_rate: float | tuple[float, float] | None = None,
+) -> Rule:
+    """One threshold for everyone, by default one half, on a base that sees the group.
+
+    A `positive_rate` is counted on the unlabeled rows.
+    """
+    goal = Goal(fp_cost=fp_cost, positive_rate=positive_rate)
+    threshold = fp_cost / (1 + fp_cost)
+    if positive_rate is not None:
+        low, high = goal.rate_bounds
+        least, most = np.quantile(scores.unlabeled.score, [1 - high, 1 - low])
+        threshold = float(np.clip(threshold, least, most))
+    return Rule(lambda score, group: score >= threshold)
