@@ -249,7 +249,7 @@ def test_any_classifier_serves_as_a_base(sweep):
 @pytest.mark.parametrize("study", built_in_studies())
 def test_every_built_in_study_plans(plan, study, preset):
     if Study.named(study).grids_of(preset):
-        assert plan(study, preset=preset, datasets=["synthetic(size=800)"], seeds=1).n_left
+        assert plan(study, preset=preset, datasets=["synthetic(size=8000)"], seeds=1).n_left
     else:
         with pytest.raises(InputError, match=f"no run .* {preset} preset"):
             plan(study, preset=preset)
