@@ -12,7 +12,8 @@ MAY_IMPORT = {
     "results": set(),
     "plots": {"results"},
     "benchmarks": {"methods", "datasets", "results", "plots"},
-    "cli": {"methods", "datasets", "results", "plots", "benchmarks"},
+    "audit_file": {"methods", "datasets", "results", "plots"},
+    "cli": {"methods", "datasets", "results", "plots", "benchmarks", "audit_file"},
 }
 
 

@@ -68,6 +68,11 @@ def logit_of(score: Floats) -> Floats:
     return np.asarray(logit(_SCORE_MARGIN + (1 - 2 * _SCORE_MARGIN) * score))
 
 
+def means_by(key: Ints, values: Floats, weight: Floats) -> Floats:
+    """Return, for each item, the weighted mean of those with its key."""
+    return np.asarray(np.bincount(key, weight * values) / (np.bincount(key, weight) + 1e-300))[key]
+
+
 def cells_of(rows: Evidence, decisions: Ints | None = None) -> Cells:
     bins, bin_logit = _score_bins(rows.score)
     is_labeled = rows.label != MISSING

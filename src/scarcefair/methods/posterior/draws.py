@@ -71,10 +71,8 @@ class PartlyLabeled:
         cells = self.posterior.cells
         rows = cells.rows / self.unit[cells.group]
         unlabeled = rows * (cells.label == MISSING)
-        share, beyond = (
-            min(n_labels / (unlabeled.sum() or 1), 1),
-            max(n_labels - unlabeled.sum(), 0),
-        )
+        share = min(n_labels / (unlabeled.sum() or 1), 1)
+        beyond = max(n_labels - unlabeled.sum(), 0)
         counts = self.counts(self.posterior.given_more(share * unlabeled), share)
         return resampled(counts * (1 + beyond / rows.sum()), self.unit)
 

@@ -1,16 +1,17 @@
 """The posterior over P(y = 1 | score, group), given the labels of some of the rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints
-from scarcefair.errors import UnusableDataError
 from scarcefair.inputs import MISSING, GroupNames
-from scarcefair.methods.posterior.cells import Cells, Evidence, cells_of, logit_of
+from scarcefair.methods.posterior import diagnostics
+from scarcefair.methods.posterior.cells import Cells, Evidence, cells_of, logit_of, means_by
 from scarcefair.methods.posterior.curve import curve_of
 from scarcefair.methods.posterior.laplace import Posterior, Priors, fit_posterior
 
@@ -58,17 +59,7 @@ class LabelPosterior:
     @property
     def backward_groups(self) -> list[object]:
         """The groups in which the labels surely put the positives at the low scores."""
-        cells = self.cells
-        place, label = (
-            x - _means(cells.group, x * 1.0, cells.trials) for x in (cells.bin, cells.label)
-        )
-        together, *spreads, n_labels = (
-            np.bincount(cells.group, cells.trials * x)
-            for x in (place * label, place**2, label**2, 1)
-        )
-        errors = together * np.sqrt(n_labels / (np.prod(spreads, axis=0) + 1e-9))
-        is_backward = (errors < -4) | (errors.sum() < -4 * np.sqrt(len(errors)))
-        return [self.names[group] for group in np.flatnonzero(is_backward)]
+        return [self.names[group] for group in diagnostics.backward_groups(self.cells)]
 
     @property
     def unseen_share(self) -> float:
@@ -101,82 +92,74 @@ class LabelPosterior:
         return replace(after, chance=self.cautious.chance)
 
 
+class _Term(NamedTuple):
+    """A column of the design beside the curve, with the moments of its coefficient's prior."""
+
+    column: Floats
+    mean: float | Floats
+    shared_sd: float | Floats
+    group_sd: float | Floats
+
+
 def fit_labels(rows: Evidence, decisions: Ints | None = None) -> LabelPosterior:
     """Fit the posterior. Give the decisions if they may say more of a row than its score does."""
     cells = cells_of(rows, decisions)
-    _check_labels(cells)
+    diagnostics.refuse_misleading(cells)
     in_bin = np.bincount(cells.bin, cells.rows) + 1e-9
     rank = np.clip((in_bin.cumsum() - in_bin / 2) / in_bin.sum(), 1e-4, 1 - 1e-4)
-    trust, n_labels = _TRUST, cells.trials.sum()
-    if rows.companion is not None:
-        # A companion that has seen a dozen labels is as overconfident as any base.
-        trust = _TRUST_WITH_COMPANION * n_labels**2 / (n_labels**2 + 60**2)
-    curve, priors = curve_of(cells.bin_logit, rank, in_bin, trust)
+    rank_in_group = rank[cells.bin] - means_by(cells.group, rank[cells.bin], cells.rows)
+    skew, sharpening = diagnostics.skew_of(cells, rank_in_group), _sharpening(cells)
+
+    curve, priors = curve_of(cells.bin_logit, rank, in_bin, _trust(rows, cells))
     is_trusting = np.arange(len(priors.chance)) < len(priors.chance) / 2
-    doubt, logit, sharpening = _group_doubt(priors), cells.bin_logit[cells.bin], _sharpening(cells)
-    rank_in_group = rank[cells.bin] - _means(cells.group, rank[cells.bin], cells.rows)
-    skew = _skew(cells, rank_in_group)
-
-    # Beside the curve: a column each, with its prior mean, shared sd and group sd.
-    terms: list[tuple[Floats, float | Floats, float | Floats, float | Floats]] = [
+    doubt = _group_doubt(priors)
+    terms = [
         # Where a group's scores spread less than the others', they may be timid.
-        (sharpening[cells.group] * logit, 0, 0.5 + 0.12 * doubt**2, 0.01),
+        _Term(sharpening[cells.group] * cells.bin_logit[cells.bin], 0, 0.5 + 0.12 * doubt**2, 0.01),
         # The companion is believed more than scores that were learned from a few labels.
-        (cells.disagreement, 0.85 * is_trusting, 0.5 - 0.38 * is_trusting, 0.08 * 3**doubt),
-        # No label bears on the next two, so they only widen the intervals.
-        (cells.is_unseen * 1.0, 0, 1.0, 0.7),
-        ((cells.label == MISSING) * min(2 * skew, 1), 0, 1.3, 0.3),
+        _Term(
+            cells.disagreement,
+            0.85 * is_trusting,
+            np.where(is_trusting, 0.12, 0.5),
+            0.08 * 3**doubt,
+        ),
+        *(t for t in _uncertainties(cells, skew, doubt, decisions is not None) if t.column.any()),
     ]
-    if decisions is not None:
-        # A step at the decision, and what the decision knows that the score does not.
-        usual = _means(cells.group * len(rank) + cells.bin, cells.decision * 1.0, cells.rows)
-        terms += [(cells.decision - 0.5, 0, 0.1, 0.04 * 3**doubt)]
-        terms += [(cells.decision - usual, 0, 1.5, 0.5)]
-    is_used = [index < 2 or term[0].any() for index, term in enumerate(terms)]
-    columns = [curve[cells.bin]]
-    for column, *moments in compress(terms, is_used):
-        columns.append(column)
-        priors = priors.extended(*moments)
-
-    design = np.column_stack(columns)
+    for term in terms:
+        priors = priors.extended(term.mean, term.shared_sd, term.group_sd)
+    design = np.column_stack([curve[cells.bin], *(term.column for term in terms)])
     mode, posterior = _fit(design, cells.group, cells.trials, cells.trials * cells.label, priors)
-    on_curve, (on_sharpening, on_companion, *_) = (
-        mode[:, : curve.shape[1]],
-        mode.T[curve.shape[1] :],
-    )
-    curves = on_curve @ curve.T + np.outer(on_sharpening * sharpening, cells.bin_logit)
-    calibration = Calibration(cells.bin_logit, curves, on_companion)
+
+    size = curve.shape[1]
+    curves = mode[:, :size] @ curve.T + np.outer(mode[:, size] * sharpening, cells.bin_logit)
+    calibration = Calibration(cells.bin_logit, curves, on_companion=mode[:, size + 1])
     trust = float(posterior.chance[is_trusting].sum())
     return LabelPosterior(
         cells, rows.names, design, priors, posterior, calibration, trust, skew, rank_in_group
     )
 
 
-def _check_labels(cells: Cells) -> None:
-    """Refuse labels that are seen to mislead about the unlabeled rows."""
-    others = cells.n_rows * (cells.label == MISSING)
-    if not others.any():
-        return
-    by_class = np.bincount(cells.label + 1, cells.trials, 3)[1:]
-    if not by_class.all():
-        raise UnusableDataError(
-            "The labeled rows do not show both classes, so they cannot speak for the others. "
-            "Label more rows at random. If only positives ever get marked, use OnlinePUClassifier."
-        )
-    # A model is surer of the rows that it was fitted on than of others, and nearly never wrong.
-    score, n_labels = (cells.lowest + cells.highest) / 2, by_class.sum()
-    doubt = np.minimum(score, 1 - score)
-    usual = np.average(doubt, weights=others)
-    noise = np.sqrt(
-        np.average((doubt - usual) ** 2, weights=others) * (1 / n_labels + 1 / others.sum())
-    )
-    is_surer = usual - cells.trials @ doubt / n_labels > 5 * noise
-    wrong = np.bincount(cells.label + 1, cells.trials * ((score >= 0.5) != cells.label), 3)[1:]
-    if is_surer and (wrong < 0.2 * usual * by_class).all() and by_class.min() >= 10:
-        raise UnusableDataError(
-            "The scores are surer of the labeled rows than of the others, and almost never wrong "
-            "there, as if the model had been fitted on them. Give only labels that it has not seen."
-        )
+def _trust(rows: Evidence, cells: Cells) -> float:
+    """Return the chance, before the labels, that the scores are about calibrated."""
+    if rows.companion is None:
+        return _TRUST
+    # A companion that has seen a dozen labels is as overconfident as any base.
+    n_labels = cells.trials.sum()
+    return float(_TRUST_WITH_COMPANION * n_labels**2 / (n_labels**2 + 60**2))
+
+
+def _uncertainties(
+    cells: Cells, skew: float, doubt: Floats, has_decisions: bool
+) -> Iterator[_Term]:
+    """Yield the terms that bear on an audit, but not on the thresholds."""
+    # No label informs these two, so they only widen the intervals.
+    yield _Term(cells.is_unseen * 1.0, 0, 1.0, 0.7)
+    yield _Term((cells.label == MISSING) * min(2 * skew, 1.0), 0, 1.3, 0.3)
+    if has_decisions:
+        # A step at the decision, and what the decision knows that the score does not.
+        place = cells.group * len(cells.bin_logit) + cells.bin
+        yield _Term(cells.decision - 0.5, 0, 0.1, 0.04 * 3**doubt)
+        yield _Term(cells.decision - means_by(place, cells.decision * 1.0, cells.rows), 0, 1.5, 0.5)
 
 
 def _group_doubt(priors: Priors) -> Floats:
@@ -184,31 +167,14 @@ def _group_doubt(priors: Priors) -> Floats:
     return np.unique(priors.group_sd[:, 0], return_inverse=True)[1].astype(float)
 
 
-def _means(key: Ints, values: Floats, weight: Floats) -> Floats:
-    """Return, for each item, the weighted mean of those with its key."""
-    return np.asarray(np.bincount(key, weight * values) / (np.bincount(key, weight) + 1e-300))[key]
-
-
 def _sharpening(cells: Cells) -> Floats:
     """Return the share by which each group's logits must grow to spread as the others' do."""
     logit = cells.bin_logit[cells.bin]
-    deviations = logit - _means(cells.group, logit, cells.rows)
+    deviations = logit - means_by(cells.group, logit, cells.rows)
     n_rows, squares = (np.bincount(cells.group, cells.n_rows * x) for x in (1, deviations**2))
     pooled = squares.sum() / n_rows.sum() + 1e-12
     # Thirty borrowed rows keep a tiny group from seeming timid by chance.
     return np.asarray(np.sqrt(pooled * (n_rows + 30) / (squares + 30 * pooled)) - 1)
-
-
-def _skew(cells: Cells, deviations: Floats) -> float:
-    """Return how far labeled and other rows differ in rank, beyond chance, in standard deviations.
-
-    Such labels were chosen by something that knew of the outcome, perhaps more than the score does.
-    """
-    variance = np.average(deviations**2, weights=cells.rows) + 1e-12
-    n_labels, unlabeled = cells.trials.sum(), np.average(cells.label == MISSING, weights=cells.rows)
-    lean = cells.trials @ deviations / n_labels
-    beyond_chance = max(lean**2 / variance - 9 * unlabeled / n_labels, 0)
-    return float(np.sqrt(beyond_chance) / unlabeled) if unlabeled else 0.0
 
 
 def _fit(
