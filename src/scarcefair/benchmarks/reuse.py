@@ -141,7 +141,8 @@ def _agree(old: Part, new: Spec) -> bool:
 
 
 def _adopted(old: Record, run: Run, folder: str) -> Record:
-    kept = {name: getattr(old, name) for name in ("versions", "warnings", "split_hash", "files")}
+    names = "versions", "fit_seconds", "read_unlabeled", "warnings", "split_hash", "files"
+    kept = {name: getattr(old, name) for name in names}
     return run.recorded(
         _with_metrics_of(run, old), old.seconds, **kept, reused=old.reused or folder
     )

@@ -17,6 +17,7 @@ import numpy as np
 
 from scarcefair.benchmarks.declarations import Declaration, Declared
 from scarcefair.benchmarks.local_files import FileWatch
+from scarcefair.benchmarks.observation import Observation, ObservedMethod
 from scarcefair.benchmarks.privacy import scrub
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import Experiment, Memo
@@ -66,24 +67,29 @@ class Worker:
 
     def perform(self, run: Run, shared: Shared | None) -> Record:
         """Make one run, and record whatever happens to it."""
-        started = time.perf_counter()
+        started, seen = time.perf_counter(), Observation()
         with _counting_warnings() as raised:
             try:
-                outcome = self.outcome_of(run, shared)
+                outcome = self.outcome_of(run, shared, seen)
             except BaseException as error:
                 outcome = _failure(error, run.trial.plugins.values())
         return run.recorded(
             outcome,
             time.perf_counter() - started,
+            **vars(seen),
             warnings=dict(raised),
             split_hash=split_hash(len(self._datasets[run.trial.setup.data_hash].label), run.seed),
             files=(shared.files if shared else {}) | self._files(),
         )
 
-    def outcome_of(self, run: Run, shared: Shared | None = None) -> Outcome:
+    def outcome_of(
+        self, run: Run, shared: Shared | None = None, seen: Observation | None = None
+    ) -> Outcome:
         trial = run.trial
         method = self._load(trial.plugins["method"])
         assert isinstance(method, Method)
+        if seen:
+            method = ObservedMethod(method.function, method.traits, seen)
         experiment = self._experiment_for(run, shared)
         if self._watch:
             self._watch.expect_files(

@@ -77,6 +77,10 @@ class Record(RunSetup):
     outcome: Outcome
     seconds: float
     """Work shared by the runs of a task is charged to the first that needs it."""
+    fit_seconds: float | None = None
+    """The CPU time of a batch method's last fit, without the base's scores that all share."""
+    read_unlabeled: bool | None = None
+    """Whether a batch method looked at the unlabeled rows."""
     warnings: dict[str, int] = {}
     """How often each was raised. Those of shared work are charged as the seconds are."""
     split_hash: str = ""
