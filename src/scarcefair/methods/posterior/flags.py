@@ -75,9 +75,9 @@ class FlagPosterior:
         top_rate = expit(coefficients[..., -1:])
         split = np.stack([1 - accepted, accepted], axis=-1)
         # A group at a time, so that draws x groups x bins are never held at once.
-        promise = np.stack(
+        hidden_scale = np.stack(
             [
-                self._promise(self._curve(coefficients[:, s]), top_rate[:, s], s) @ split[s]
+                self._hidden_scale(self._curve(coefficients[:, s]), top_rate[:, s], s) @ split[s]
                 for s in range(len(split))
             ],
             axis=1,
@@ -87,10 +87,10 @@ class FlagPosterior:
         )
 
         def counts(ceiling: Floats) -> Floats:
-            hidden = np.clip((ceiling - top_rate) * promise, 0, unflagged)
+            hidden = np.clip((ceiling - top_rate) * hidden_scale, 0, unflagged)
             return np.stack([unflagged - hidden, flagged + hidden], axis=-2)
 
-        ceiling = self._ceiling(promise, top_rate)
+        ceiling = self._ceiling(hidden_scale, top_rate)
         centre = counts(ceiling)
         if self._prior is None:
             share = centre[..., 1, :].sum() / centre.sum()
@@ -102,9 +102,9 @@ class FlagPosterior:
     def _at_modes(self) -> tuple[Floats, Floats, Floats]:
         modes = self._fitted.mean
         curve, top_rate = self._curve(modes), expit(modes[..., -1:])
-        promise = self._promise(curve, top_rate, slice(None))
-        ceiling = self._ceiling(promise, top_rate)
-        hidden = np.clip((ceiling - top_rate) * promise, 0, self._unflagged)
+        hidden_scale = self._hidden_scale(curve, top_rate, slice(None))
+        ceiling = self._ceiling(hidden_scale, top_rate)
+        hidden = np.clip((ceiling - top_rate) * hidden_scale, 0, self._unflagged)
         rate = top_rate / np.maximum(ceiling, top_rate)
         parts = self._flagged + hidden, np.minimum(curve * top_rate / rate, 1), rate[..., 0]
         positives, chances, rates = (np.tensordot(self._fitted.chance, x, 1) for x in parts)
@@ -113,21 +113,24 @@ class FlagPosterior:
     def _curve(self, coefficients: Floats) -> Floats:
         return expit(coefficients[..., :-1] @ self._design.T)
 
-    def _promise(self, curve: Floats, top_rate: Floats, groups: int | slice) -> Floats:
-        """Return what (ceiling - top rate) multiplies to give the unflagged positives."""
+    def _hidden_scale(self, curve: Floats, top_rate: Floats, groups: int | slice) -> Floats:
+        """Return the unflagged positives, over (ceiling - top rate), by Bayes' rule.
+
+        An unflagged row is positive with chance (ceiling - top rate) * curve / P(no flag).
+        """
         return np.asarray(self._unflagged[groups] * curve / (1 + 1e-12 - top_rate * curve))
 
-    def _ceiling(self, promise: Floats, top_rate: Floats) -> Floats:
+    def _ceiling(self, hidden_scale: Floats, top_rate: Floats) -> Floats:
         """Return the ceiling at which the positives add up to the told prior, or else 1."""
         if self._prior is None:
             return np.ones_like(top_rate)
         n_flagged = self._flagged.sum(axis=1, keepdims=True)
         n_rows = n_flagged + self._unflagged.sum(axis=1, keepdims=True)
-        promise = promise.sum(axis=-1, keepdims=True)
-        wanted = np.reshape(self._prior, (-1, 1)) * n_rows - n_flagged + top_rate * promise
+        hidden_scale = hidden_scale.sum(axis=-1, keepdims=True)
+        wanted = np.reshape(self._prior, (-1, 1)) * n_rows - n_flagged + top_rate * hidden_scale
         if np.ndim(self._prior) == 0:
-            wanted, promise = (x.sum(axis=-2, keepdims=True) for x in (wanted, promise))
-        return np.asarray((wanted + 1e-9) / (promise + 1e-9))
+            wanted, hidden_scale = (x.sum(axis=-2, keepdims=True) for x in (wanted, hidden_scale))
+        return np.asarray((wanted + 1e-9) / (hidden_scale + 1e-9))
 
     def _priors(self) -> Priors:
         n_flagged = self._flagged.sum()
@@ -148,19 +151,16 @@ class _FlagLikelihood:
 
     def __init__(self, design: Floats, by_flag: Floats) -> None:
         self._design = design
-        self._products = (design[:, :, None] * design[:, None]).reshape(
-            len(design), design.shape[1] ** 2
-        )
+        n_bins, size = design.shape
+        self._products = (design[:, :, None] * design[:, None]).reshape(n_bins, size**2)
         self._unflagged, self._flagged = by_flag.transpose(1, 0, 2)
         self._n_rows = by_flag.sum(axis=1)
 
     def __call__(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the log likelihood, its gradient and Fisher's information."""
         size = self._design.shape[1]
-        curve, top_rate = (
-            expit(coefficients[..., :-1] @ self._design.T),
-            expit(coefficients[..., -1:]),
-        )
+        curve = expit(coefficients[..., :-1] @ self._design.T)
+        top_rate = expit(coefficients[..., -1:])
         chance = np.clip(curve * top_rate, 1e-300, 1 - 1e-12)
         value = self._flagged * np.log(chance) + self._unflagged * np.log1p(-chance)
         # The slopes of log(chance) in the two logits.

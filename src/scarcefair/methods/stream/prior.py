@@ -1,4 +1,4 @@
-"""The flag rate c = P(flag | y = 1) of a stream, from a prior that is given or estimated."""
+"""Counting flags against a prior that is told, and quick estimates of c = P(flag | y = 1)."""
 
 import math
 
@@ -11,7 +11,10 @@ from scarcefair.methods.stream.histogram import CENTRES
 from scarcefair.methods.stream.rates import Prior, count_flags
 
 _TOO_SURPRISING = math.log(1e7)
-_GUESSED_LIFT, _FEW_FLAGS, _LENT_FLAGS = 4, 200, 10
+_GUESSED_LIFT, _FEW_FLAGS = 4, 200
+"""Until there are so many flags, a positive is guessed to have 4 times a row's odds of a flag."""
+_LENT_FLAGS = 10
+"""A group is lent so many flags at everyone's rate."""
 _NEAR_TOP = expit(CENTRES) ** 4
 
 

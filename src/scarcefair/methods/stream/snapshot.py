@@ -90,7 +90,7 @@ class Snapshot:
         n_rows, n_flags = self.by_flag.sum(), self.by_flag[:, 1].sum()
         notes = [f"From the latest rows, worth {n_rows:,.0f} rows with {n_flags:,.0f} flags."]
         if self.prior is None:
-            notes += ["Estimates take the top scores for all positive. Intervals do not."]
+            notes += ["Estimates, unlike intervals, assume that the top-scored rows are positive."]
         return notes
 
 
