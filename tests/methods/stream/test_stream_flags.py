@@ -92,7 +92,14 @@ def test_a_told_prior_settles_the_flag_rates_where_no_score_is_sure(told):
 
 
 @pytest.mark.parametrize(
-    "population", [{}, {"rates": (0.6, 0.2), "small": 0.1}, {"slope": 0.7, "offset": 0}]
+    "population",
+    [
+        {},
+        {"rates": (0.6, 0.2), "small": 0.1},
+        {"slope": 0.7, "offset": 0},
+        {"slope": 1.0, "offset": 2.6},
+    ],
+    ids=["plain", "uneven", "weak scores", "nine in ten positive"],
 )
 def test_intervals_hold_the_truth(population):
     held = []

@@ -27,14 +27,16 @@ _USES_OF_A_CURVE = 4
 """Curves are dear to draw, so each is resampled several times."""
 _LARGEST_LOGIT = 10.0
 
-# Of the curve's intercept, its two slopes and each bump.
-_MEAN, _SHARED_SD = (-0.7, 0.75, 0.75, 0.0), (1.5, 1.0, 0.5, 0.5)
+_SHAPE, _SHARED_SD = (0.75, 0.75, 0.0), (1.5, 1.0, 0.5, 0.5)
+"""The shared curve's expected slopes and bumps, and the spread of its intercept and of those."""
+# Alternative priors, each with its chance. Every combination is fitted.
+_PREVALENCES = {(-0.7, 1.0, 1.0): 0.75, (2.5, 0.15, 0.3): 0.25}
+"""Positives are a minority, or else most rows. Each gives the curve's expected intercept, and the
+mean and spread of the top rate's lead, in logits, over the flagged share of all rows."""
 _CURVE_DEVIATIONS = {(0.3, 0.1, 0.05, 0.1): 0.5, (0.9, 0.3, 0.15, 0.3): 0.5}
-"""Standard deviations of a group's departure from the shared curve, each with its chance."""
+"""The spread of a group's departure from the shared intercept, slopes and bumps."""
 _RATE_DEVIATIONS = {0.03: 0.6, 0.8: 0.4}
 """The same for the logit of its flag rate: most likely it is everyone's, but it may be far off."""
-_RATE_LEAD, _RATE_SD = 1.0, 1.0
-"""The shared top rate is expected so far above the flagged share of all rows, in logits."""
 
 
 class FlagPosterior:
@@ -134,16 +136,15 @@ class FlagPosterior:
 
     def _priors(self) -> Priors:
         n_flagged = self._flagged.sum()
-        rate = logit((n_flagged + 0.5) / (n_flagged + self._unflagged.sum() + 1)) + _RATE_LEAD
+        overall = logit((n_flagged + 0.5) / (n_flagged + self._unflagged.sum() + 1))
         sizes = [1, 1, 1, self._design.shape[1] - 3, 1]
-        alternatives = [
-            (curve_chance * rate_chance, (*_MEAN, rate), (*_SHARED_SD, _RATE_SD), (*curve, own))
-            for (curve, curve_chance), (own, rate_chance) in product(
-                _CURVE_DEVIATIONS.items(), _RATE_DEVIATIONS.items()
-            )
+        choices = _PREVALENCES, _CURVE_DEVIATIONS, _RATE_DEVIATIONS
+        chances = np.prod(list(product(*(choice.values() for choice in choices))), axis=1)
+        moments = [
+            [(level, *_SHAPE, overall + lead), (*_SHARED_SD, lead_sd), (*curve, rate)]
+            for (level, lead, lead_sd), curve, rate in product(*choices)
         ]
-        chances, *moments = map(np.array, zip(*alternatives, strict=True))
-        return Priors(chances, *(moment.repeat(sizes, axis=1) for moment in moments))
+        return Priors(chances, *np.repeat(moments, sizes, axis=2).swapaxes(0, 1))
 
 
 class _FlagLikelihood:
