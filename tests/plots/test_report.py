@@ -194,3 +194,31 @@ def test_every_dot_is_drawn_and_a_constant_method_is_only_named(make):
     [line] = canvas.axes[0].lines
     assert (len(line.get_xdata()), line.get_markevery()) == (12, None)
     assert "one class: lazy." in " ".join(canvas.get_supxlabel().split())
+
+
+def test_a_line_that_another_lies_on_is_drawn_wider(make):
+    heights = {"under": 0.1, "over": 0.1, "apart": 0.3}
+    view = make.view(*(make.runs(m, [d], labeled=n) for m, d in heights.items() for n in (10, 20)))
+    under, over, apart = drawn(view, x="labeled").axes[0].lines
+    assert under.get_linewidth() > over.get_linewidth() == apart.get_linewidth()
+    assert under.get_markersize() > over.get_markersize() == apart.get_markersize()
+
+
+def test_a_figure_draws_the_methods_that_it_names_and_any_added_one(make):
+    heights = {"named": 0.1, "other": 0.2, "added": 0.3}
+    view = make.view(
+        *(make.runs(m, [d], labeled=n) for m, d in heights.items() for n in (10, 20)),
+        own_methods=["named", "other"],
+    )
+    [axes] = drawn(view, x="labeled", draw=["named"]).axes
+    assert [line.get_ydata()[0] for line in axes.lines] == pytest.approx([0.1, 0.3])
+
+
+def test_a_base_is_shown_by_its_class_unless_another_shares_that(make, tmp_path):
+    bases = ["lib.trees.Stump", "one.Net", "two.Net"]
+    table = Table(name="t", title="T", rows=["base"])
+    view = make.view(*(make.runs("a", [0.1], base=base) for base in bases), tables=[table])
+    files = write(view, tmp_path)
+    shown = files["results/tables/study-t.md"].decode()
+    assert all(f"| {name} |" in shown for name in ("Stump", "one.Net", "two.Net"))
+    assert b"lib.trees.Stump" in files["results/tables/study-t.csv"]

@@ -26,7 +26,8 @@ _MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
 
 def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Block]) -> None:
     """Check against all that the study could run, since one preset or choice has only a part."""
-    items = [*study.tables, *study.figures, *study.claims]
+    drawn = [*study.figures, *filter(None, [study.leaderboard])]
+    items = [*study.tables, *drawn, *study.claims]
     conditions = experiment_of(study.protocol).conditions.model_fields
     columns, values = {*DERIVED_COLUMNS, *conditions}, set(_values(study, request, blocks))
     named = {column for item in items for column in item.named_columns()}
@@ -40,6 +41,9 @@ def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Blo
     own = [plugin for plugin in map(METHODS.find, methods) if plugin.origin != "built-in"]
     sources = [b"".join(code for _, code in plugin.code).decode(errors="replace") for plugin in own]
     check_metrics(name, metrics, METRICS.names(), sources)
+
+    listed = {value for column, value in values if column == "method"}
+    check_labels(f"method to draw in {name}:", (m for item in drawn for m in item.draw), listed)
 
     phrases = {phrase(column, value) for column, value in values}
     for figure in study.figures:

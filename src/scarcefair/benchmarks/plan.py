@@ -73,13 +73,20 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
             shown = study.model_dump(include=set(StudyView.model_fields))
             if any(s and s.spec.name != "random" for b in blocks[name] for s in b.points.values()):
                 shown["description"] = f"{study.description} {_SAMPLER_NOTE}".strip()
-            plan.studies.append(StudyView(name=name, keys=list(runs), **shown))
+            own = _own_methods(study, request)
+            plan.studies.append(StudyView(name=name, keys=list(runs), own_methods=own, **shown))
             if not request.methods:
                 planned = {m.spec.name for block in blocks[name] for _, m in block.pairs}
                 plan.absent[name] = set(study.optional) - planned
     if not plan.runs:
         raise _nothing_to_run(plan, request)
     return plan
+
+
+def _own_methods(study: Study, request: Request) -> list[str]:
+    listed = (text for grid in study.grids_of(request.preset) for text in grid.methods)
+    asked = {Spec.parse(text).name for text in (*request.methods, *request.add)}
+    return sorted({Spec.parse(text).name for text in listed} - asked)
 
 
 def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: Plan) -> list[Block]:

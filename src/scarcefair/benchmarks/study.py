@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, PositiveInt
 
 from scarcefair.registry import DATASETS, STUDIES
-from scarcefair.results.storage.layout import Claim, Figure, Table, usual_table
+from scarcefair.results.storage.layout import Claim, Figure, Leaderboard, Table, usual_table
 from scarcefair.results.storage.record import Plain
 from scarcefair.schema import read_toml
 from scarcefair.spec import Spec
@@ -51,6 +51,7 @@ class Study(RunGrid):
     tables: list[Table] = []
     figures: list[Figure] = []
     claims: list[Claim] = []
+    leaderboard: Leaderboard | None = None
 
     @classmethod
     def named(cls, name: str) -> Self:

@@ -3,13 +3,14 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import matplotlib.figure
 from PIL import Image
 
 from scarcefair.plots.canvas import compose
 from scarcefair.plots.chart import Chart
+from scarcefair.results.analysis.leaderboard import SIDES, Standings
 from scarcefair.results.analysis.studies import StudyRuns
 from scarcefair.results.rendering import notes, wording
 from scarcefair.results.rendering.look import Look
@@ -46,10 +47,35 @@ def drawing_of(figure: Figure, study: StudyRuns, look: Look) -> Drawing | None:
     return Drawing(name, figure.title, [*filter(None, said)], canvas.get_figwidth(), files)
 
 
+def leaderboard_drawing(standings: Standings, look: Look) -> Drawing | None:
+    """Draw the curves that the leaderboard reads its budgets from."""
+    board, runs = standings.board, standings.runs
+    figure = Figure(
+        name="leaderboard",
+        title="DEO by label budget, mean over the datasets",
+        note=f"The dotted line is at {board.gap:g}.",
+        metrics=["deo"],
+        x="labeled",
+        log_x=True,
+        panels=["side"],
+        pool=["dataset", *board.pool],
+        draw=board.draw,
+        level=board.gap,
+        labels={"labeled": "Labeled rows"}
+        | {f"side = {side}": side.capitalize() for side in SIDES},
+    )
+    study = replace(standings.study, runs=runs, conditions=[*standings.study.conditions, "side"])
+    drawing = drawing_of(figure, study, look)
+    return drawing and replace(drawing, name=figure.name)
+
+
 def drawn(
     figure: Figure, study: StudyRuns, look: Look
 ) -> tuple[matplotlib.figure.Figure, Chart] | None:
     runs, _ = study.select(figure)
+    if figure.draw and "method" not in study.shown:
+        undrawn = runs["method_name"].isin(set(study.study.own_methods).difference(figure.draw))
+        runs = runs if undrawn.all() else runs[~undrawn]
     if not (metrics := [m for m in dict.fromkeys(figure.metrics) if runs[m].notna().any()]):
         return None
     chart = Chart(figure.model_copy(update={"metrics": metrics}), study, runs, look.names)
@@ -73,6 +99,8 @@ def _small_print(chart: Chart) -> Iterator[str]:
         yield f"In each plot: the exponents, fitted to the positive values{start}."
     if figure.along:
         yield f"Paths follow {wording.heading(figure.along, {}).lower()} to the value shown."
+    if figure.draw:
+        yield "The tables have any other method."
     if chart.left_out:
         yield f"Left out, as it only ever predicts one class: {', '.join(chart.left_out)}."
     if notes.losses(runs):

@@ -8,13 +8,15 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from scarcefair.arrays import Floats
 from scarcefair.plots.chart import Chart
-from scarcefair.plots.style import FLOOR, Pen, dashed, guide_pen, ring_pen
+from scarcefair.plots.style import FLOOR, Pen, dashed, guide_pen, ring_pen, widened
 from scarcefair.plots.text import drawable
 from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE, estimated, slopes_of
 from scarcefair.results.rendering import wording
 
 _MOST_MARKERS = 10
+_COINCIDING = 0.015  # of the range of a plot's values: about a line's width
 _GUIDE_LIFT = 1.5  # a line that has the claimed slope would otherwise hide its guide
 
 
@@ -23,8 +25,11 @@ def sweep(axes: Axes, chart: Chart, points: pd.DataFrame) -> None:
         points = points.assign(estimate=points["estimate"].where(points["estimate"] > 0))
         points = points.assign(low=points["low"].where(points["estimate"] > 0))
     groups = list(points["group"].drop_duplicates().sort_values()) if chart.dashed_by else []
-    for (line, *group), own in points.groupby(["line", *chart.dashed_by]):
+    lines = list(points.groupby(["line", *chart.dashed_by]))
+    covers = _covers([own[["estimate"]] for _, own in lines], log=chart.log_y)
+    for ((line, *group), own), n_covers in zip(lines, covers, strict=True):
         pen = chart.pens[line] | dashed(groups.index(group[0]) if group else 0)
+        pen = widened(pen, n_covers)
         lacks_x = own["position"].isna()
         path = own[~lacks_x]
         x, low, high = path["position"], path["low"], path["high"]
@@ -41,6 +46,8 @@ def sweep(axes: Axes, chart: Chart, points: pd.DataFrame) -> None:
                 "markevery": [1],
             }
             axes.plot([0, 0.02, 1], [level] * 3, **pen | across)
+    if chart.figure.level is not None:
+        axes.axhline(chart.figure.level, **guide_pen(0))
     floors = points.groupby("position")["noise_floor"].mean()
     if floors.any() and not chart.log_y:
         axes.fill_between(floors.index, 0, floors, **FLOOR)
@@ -76,8 +83,10 @@ def scaling(axes: Axes, chart: Chart, points: pd.DataFrame) -> None:
 
 def frontier(axes: Axes, chart: Chart, points: pd.DataFrame) -> None:
     across = chart.points[chart.figure.x or ""].loc[points.index]
-    for line, y in points.groupby("line"):
-        pen, x = chart.pens[line], across.loc[y.index]
+    lines = list(points.assign(across=across["estimate"]).groupby("line"))
+    covers = _covers([own[["estimate", "across"]] for _, own in lines])
+    for (line, y), n_covers in zip(lines, covers, strict=True):
+        pen, x = widened(chart.pens[line], n_covers), across.loc[y.index]
         bar: Pen = {"color": pen["color"], "linewidth": 0.6, "alpha": 0.4}
         axes.hlines(y["estimate"], x["low"], x["high"], **bar)
         axes.vlines(x["estimate"], y["low"], y["high"], **bar)
@@ -107,6 +116,20 @@ def dots(axes: Axes, chart: Chart, points: pd.DataFrame) -> None:
         axes.hlines(borders, 0, 1, transform=axes.get_yaxis_transform(), color="0.8", lw=0.5)
     axes.set(yticks=[], ylim=(n_rows - 0.5, -0.5))
     axes.grid(visible=False, axis="y")
+
+
+def _covers(paths: list[pd.DataFrame], *, log: bool = False) -> list[int]:
+    """Count, for each path, the later ones that lie on it at most of its points."""
+    values = [np.log(path.to_numpy(float)) if log else path.to_numpy(float) for path in paths]
+    every = pd.DataFrame(np.vstack(values))
+    near = _COINCIDING * (every.max() - every.min()).to_numpy()
+
+    def coincide(one: Floats, other: Floats) -> bool:
+        return len(one) == len(other) and (abs(one - other) <= near).all(axis=1).mean() > 0.5
+
+    return [
+        sum(coincide(own, later) for later in values[at + 1 :]) for at, own in enumerate(values)
+    ]
 
 
 def _draw(

@@ -37,6 +37,7 @@ _KNOWN = {
     "error_parity": ("#44aa99", "h"),
     "fairbayes": ("#88ccee", "H"),
     "linear_post": ("#ddaa33", "D"),
+    "linear_post_blind": ("#997700", "d"),
     "reweighing": ("#ee8866", "s"),
     "self_training": ("#225555", "P"),
     "fairee": ("#bb5566", "X"),
@@ -83,6 +84,13 @@ def shaded(colour: Any, index: int, count: int) -> Any:
         return colour
     shift = np.linspace(-0.5 * (count > 2), 0.5, count)[index]
     return tuple(np.array(to_rgb(colour)) * (1 - abs(shift)) + max(shift, 0))
+
+
+def widened(pen: Pen, n_covers: int) -> Pen:
+    """Return a pen wide enough to show on both sides of so many lines that are drawn over it."""
+    width, size = (pen.get(key, rcParams[f"lines.{key}"]) for key in ("linewidth", "markersize"))
+    steps = min(n_covers, 3)
+    return pen | {"linewidth": width * (1 + steps), "markersize": size * (1 + 0.45 * steps)}
 
 
 def guide_pen(index: int) -> Pen:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from scarcefair.results.analysis.metrics import FLOORS
+from scarcefair.results.analysis.metrics import FLOORS, TIMES
 from scarcefair.results.analysis.runs import PARTS
 from scarcefair.results.analysis.statistics import mean_of
 from scarcefair.results.analysis.studies import ABSENT, studies_of
@@ -29,7 +29,8 @@ def compare(view_a: View, view_b: View) -> pd.DataFrame:
 def _means(view: View, side: str) -> pd.DataFrame:
     rows = []
     for study in studies_of(view):
-        measured = study.runs.select_dtypes(float).drop(columns=[*FLOORS.values(), "seconds"])
+        aside = [*FLOORS.values(), *TIMES, "majority_share", "read_unlabeled"]
+        measured = study.runs.select_dtypes(float).drop(columns=aside)
         measured = measured[[column for column in measured.columns if "." not in column]]
         configs = study.runs.drop_duplicates("config").set_index("config").to_dict("index")
         for config, values in measured.groupby(study.runs["config"]):

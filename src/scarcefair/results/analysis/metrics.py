@@ -22,7 +22,11 @@ DETAILS = (
 )
 """What the built-in methods and protocols record. A study may name only what is listed here."""
 
-BUILT_IN = (*COUNTED, *GROUP_RATES, *FLOORS.values(), "constant", "seconds", *DETAILS)
+TIMES = ("seconds", "fit_seconds")
+BUILT_IN = (
+    *(*COUNTED, *GROUP_RATES, *FLOORS.values(), *TIMES, *DETAILS),
+    *("constant", "majority_share", "read_unlabeled"),
+)
 
 
 def fp_cost_of(metric: str) -> float | None:

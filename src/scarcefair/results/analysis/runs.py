@@ -20,8 +20,8 @@ PARTS = ("dataset", "base", "method")
 
 _LEADING = (
     *("study", "dataset", "method", "base", "seed", "n_labeled", "n_unlabeled", "status"),
-    *(*COUNTED, *FLOORS.values(), "constant", "oracle", "blind", "reason"),
-    *("seconds", "warnings", "reused"),
+    *(*COUNTED, *FLOORS.values(), "majority_share", "constant", "oracle", "blind", "reason"),
+    *("seconds", "fit_seconds", "read_unlabeled", "warnings", "reused"),
     *("groups", *GROUP_RATES),
 )
 RESERVED = (*_LEADING, "group", "round", "run", "config")
@@ -129,6 +129,8 @@ def _described(records: Sequence[Record]) -> pd.DataFrame:
     return runs.reset_index(drop=True).assign(
         seed=[record.seed for record in records],
         seconds=[record.seconds for record in records],
+        fit_seconds=np.array([record.fit_seconds for record in records], float),
+        read_unlabeled=np.array([record.read_unlabeled for record in records], float),
         warnings=[sum(record.warnings.values()) for record in records],
         reused=[printable(record.reused) for record in records],
         groups=[printable(record.groups) for record in records],
@@ -154,6 +156,9 @@ def _counted(records: Sequence[Record], named: Collection[str]) -> pd.DataFrame:
         columns |= {name: getattr(metrics, name).tolist() for name in GROUP_RATES}
         columns |= {FLOORS[gap]: metrics.noise_floor(gap) for gap in GAPS}
         columns |= {name: metrics.cost(cost) for name, cost in costs.items()}
+        labels = metrics.counts.sum(axis=(1, 3))
+        with np.errstate(invalid="ignore"):
+            columns["majority_share"] = labels.max(axis=1) / labels.sum(axis=1)
         columns["constant"] = metrics.is_constant & np.isfinite(columns["accuracy"])
         frames.append(pd.DataFrame(columns, index=rows))
     return pd.concat(frames or [pd.DataFrame()])

@@ -1,5 +1,6 @@
 """What the command line prints when a run ends."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -8,28 +9,42 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from scarcefair.results.analysis.claims import NOT_RUN, findings_of
+from scarcefair.results.analysis.claims import NOT_RUN, Finding, findings_of
+from scarcefair.results.analysis.leaderboard import first_standings
 from scarcefair.results.analysis.studies import studies_of
-from scarcefair.results.rendering import notes
+from scarcefair.results.rendering import notes, wording
+from scarcefair.results.rendering.leaderboard import brief, leaderboard_sheets
 from scarcefair.results.rendering.sheet import Entry, Sheet
 from scarcefair.results.rendering.tables import table_sheets
-from scarcefair.results.rendering.verdicts import overview_sheet
+from scarcefair.results.rendering.verdicts import by_source, overview_sheet
 from scarcefair.results.storage.view import View
 
 _COLOURS = {"reproduced": "green", "not reproduced": "red"}
 
 
 def headlines(view: View) -> list[RenderableType]:
-    """Return the headline tables and the verdicts. With no headline, each study's first table."""
+    """Return any leaderboard, and then a line for each paper or, of one study, its main results."""
     studies = studies_of(view)
-    tables = [(table, study) for study in studies for table in study.tables() if table.headline]
-    tables = tables or [(study.tables()[0], study) for study in studies]
-    sheets = [sheet for table, study in tables for sheet in table_sheets(table, study, {})[:1]]
-    if findings := [finding for finding in findings_of(studies) if finding.verdict != NOT_RUN]:
-        names = [study.study.name for study in studies]
-        origin = notes.origin(studies[0].header, [study.runs for study in studies], names)
-        sheets.append(overview_sheet(findings, origin))
+    standings = first_standings(studies)
+    sheets = [brief(leaderboard_sheets(standings, {})[0])] if standings else []
+    findings = [finding for finding in findings_of(studies) if finding.verdict != NOT_RUN]
+    if len(studies) > 1:
+        tallies = (_tally(source, own) for source, own in by_source(findings).items())
+        return [*map(_Fitted, sheets), "", *tallies]
+    for study in studies:
+        tables = [table for table in study.tables() if table.headline] or study.tables()[:1]
+        names = wording.class_names(study.runs)
+        sheets += [sheet for table in tables for sheet in table_sheets(table, study, names)[:1]]
+        if findings:
+            origin = notes.origin(study.header, [study.runs], [study.study.name])
+            sheets.append(overview_sheet(findings, origin))
     return [_Fitted(sheet) for sheet in sheets]
+
+
+def _tally(source: str, findings: Sequence[Finding]) -> Text:
+    counts = Counter(finding.verdict for finding in findings)
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    return Text.assemble((f"{source}: ", "bold"), verdicts)
 
 
 class _Fitted:
@@ -58,14 +73,17 @@ class _Fitted:
 
     def _width(self, index: int) -> int:
         cells = (str(row[index]) for block in self.sheet.blocks for row in block.rows)
-        return max(map(len, [*cells, *self.sheet.headings[index]]))
+        return max(map(len, [*cells, *self._heading(index).splitlines()]), default=0)
+
+    def _heading(self, index: int) -> str:
+        above, own = self.sheet.headings[index]
+        is_new = above != self.sheet.headings[index - 1][0] or index == 0
+        return f"{above}\n{own}" if above and is_new else own
 
     def _table(self, columns: Sequence[int]) -> Table:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
         for index in columns:
-            above, own = self.sheet.headings[index]
-            is_new = above != self.sheet.headings[index - 1][0] or index == 0
-            table.add_column(Text(f"{above}\n{own}" if above and is_new else own), overflow="fold")
+            table.add_column(Text(self._heading(index)), overflow="fold")
         for block in self.sheet.blocks:
             if block.heading:
                 table.add_row(Text(block.heading, style="italic underline"))

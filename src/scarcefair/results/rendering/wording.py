@@ -4,6 +4,8 @@
 """
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -30,6 +32,10 @@ _HEADINGS = {
     **{name: name.upper() for name in ("f1", "deo", "dp", "tpr", "fpr", "auc")},
     "eod": "EOd",
     "worst_group_accuracy": "Worst-group accuracy",
+    "deo_error": "Error in the DEO",
+    "deo_width": "Interval's width",
+    "deo_covered": "Coverage",
+    "estimated_deo": "Estimated DEO",
     "n_labeled": "Labeled rows",
     "n_unlabeled": "Unlabeled rows",
     **dict.fromkeys(FLOORS.values(), "Noise floor"),
@@ -62,6 +68,13 @@ def label(column: str, value: Any, names: Names, *, bare: bool = False) -> str:
     if text not in names and name in names and column in _NAMED:
         return names[name] + bracket + settings
     return names.get(text, plain(value) if bare else text)
+
+
+def class_names(runs: pd.DataFrame) -> dict[str, str]:
+    """Return display names for the bases given by import path: the class, if no other has it."""
+    bases = {name: re.split("[.:]", name)[-1] for name in runs["base_name"].unique()}
+    taken = Counter(bases.values())
+    return {name: short for name, short in bases.items() if short != name and taken[short] == 1}
 
 
 def every_name(runs: pd.DataFrame) -> set[str]:

@@ -18,7 +18,7 @@ Any other column that varies, and has no place, is given one: a panel, a line or
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 Value = bool | int | float | str
 
@@ -125,12 +125,16 @@ class Figure(Item):
     panels: list[str] = ["dataset"]
     lines: list[str] = ["method"]
     """Colour and marker always follow the method. Anything else changes the dashes and shade."""
+    draw: list[str] = []
+    """Of the study's own methods, the few to draw. By default all; and any other always."""
     along: str | None = None
     log_x: bool = False
     """A zero is drawn at the left end, beside the logarithmic part."""
     log_y: bool = False
     slopes: dict[str, float] = {}
     """Claimed exponents by their legend, as `{"claimed: √T" = 0.5}`."""
+    level: float | None = None
+    """A height at which to rule a line across a sweep."""
     fit_from: float = 0
     """The least `x` that an exponent is fitted to."""
     labels: dict[str, str] = {}
@@ -157,6 +161,25 @@ class Figure(Item):
 
     def named_metrics(self) -> set[str]:
         return {*self.metrics, *_given(self.x if self.kind == "frontier" else None)}
+
+
+class Leaderboard(Item):
+    """The table that opens a report: the labels that each method needs for a DEO under `gap`."""
+
+    budgets: Annotated[list[PositiveInt], Field(min_length=1, max_length=100)]
+    """Values of `labeled`. A dataset or method that lacks one which others have is left out."""
+    gap: Annotated[float, Field(gt=0, le=1)] = 0.05
+    design: list[str] = []
+    """The datasets that methods were designed on, by name. All others are held out."""
+    draw: list[str] = []
+    """As for a figure."""
+    note: str = ""
+
+    def placed_columns(self) -> list[str]:
+        return ["method", "dataset", "labeled"]
+
+    def named_metrics(self) -> set[str]:
+        return {"accuracy", "deo"}
 
 
 class Published(_Strict):

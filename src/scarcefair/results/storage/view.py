@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
-from scarcefair.results.storage.layout import Claim, Figure, Table
+from scarcefair.results.storage.layout import Claim, Figure, Leaderboard, Table
 from scarcefair.results.storage.migration import upgraded
 from scarcefair.results.storage.record import FORMAT, Plain, Record
 
@@ -31,6 +31,9 @@ class StudyView(Plain):
     tables: list[Table] = []
     figures: list[Figure] = []
     claims: list[Claim] = []
+    leaderboard: Leaderboard | None = None
+    own_methods: list[str] = []
+    """Those that the study file names and the command did not: a figure may leave them out."""
     keys: list[str]
     """Its records, in the order of the study file. A record can serve several studies."""
 
