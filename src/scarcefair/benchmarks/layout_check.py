@@ -18,7 +18,7 @@ from scarcefair.results.analysis.checks import (
 from scarcefair.results.analysis.metrics import GROUP_RATES
 from scarcefair.results.analysis.runs import RESERVED, as_cell
 from scarcefair.results.rendering.wording import phrase
-from scarcefair.results.storage.layout import DERIVED_COLUMNS
+from scarcefair.results.storage.layout import DERIVED_COLUMNS, Figure, Leaderboard
 from scarcefair.spec import Spec
 
 _MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
@@ -26,7 +26,7 @@ _MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
 
 def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Block]) -> None:
     """Check against all that the study could run, since one preset or choice has only a part."""
-    drawn = [*study.figures, *filter(None, [study.leaderboard])]
+    drawn: list[Figure | Leaderboard] = [*study.figures, *filter(None, [study.leaderboard])]
     items = [*study.tables, *drawn, *study.claims]
     conditions = experiment_of(study.protocol).conditions.model_fields
     columns, values = {*DERIVED_COLUMNS, *conditions}, set(_values(study, request, blocks))

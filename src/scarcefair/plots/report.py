@@ -66,7 +66,9 @@ def write_report(
     parts = {name for part in PARTS for name in runs[f"{part}_name"].unique()}
     check_labels("dataset, base or method in the look's order:", look.order, parts)
     layouts = [study.model_dump_json(exclude={"keys"}) for study in header.studies]
-    look = Look(**look.model_dump() | {"labels": wording.class_names(runs) | look.labels})
+    look = Look.model_validate(
+        look.model_dump() | {"labels": wording.class_names(runs) | look.labels}
+    )
     with styled(style), fonts_for([*known, *layouts, *look.labels.values()]):
         check_formulas(look)
         opening = _leaderboard(selected, look)

@@ -88,7 +88,8 @@ def shaded(colour: Any, index: int, count: int) -> Any:
 
 def widened(pen: Pen, n_covers: int) -> Pen:
     """Return a pen wide enough to show on both sides of so many lines that are drawn over it."""
-    width, size = (pen.get(key, rcParams[f"lines.{key}"]) for key in ("linewidth", "markersize"))
+    width = pen.get("linewidth", rcParams["lines.linewidth"])
+    size = pen.get("markersize", rcParams["lines.markersize"])
     steps = min(n_covers, 3)
     return pen | {"linewidth": width * (1 + steps), "markersize": size * (1 + 0.45 * steps)}
 

@@ -1,6 +1,7 @@
 """Randomised per-group thresholds from labeled scores (Hardt, Price and Srebro 2016)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -67,8 +68,10 @@ def fit_hardt(
     sums_to_one = np.arange(equations.shape[0]) < n_groups
     costs = fp_cost * counts[:, 0, 1] + counts[:, 1, 0]
     accepted, (low, high) = counts[..., 1].sum(axis=1) / len(label), goal.rate_bounds
-    bounds = (None, None) if positive_rate is None else ([accepted, -accepted], [high, -low])
-    weights = np.asarray(linprog(costs, *bounds, equations, sums_to_one.astype(float)).x)
+    within: dict[str, Any] = {}
+    if positive_rate is not None:
+        within = {"A_ub": [accepted, -accepted], "b_ub": [high, -low]}
+    weights = np.asarray(linprog(costs, A_eq=equations, b_eq=sums_to_one.astype(float), **within).x)
     used = [(owner == g) & (weights > 0) for g in range(n_groups)]
     return ThresholdMixture([thresholds[u] for u in used], [weights[u] for u in used])
 

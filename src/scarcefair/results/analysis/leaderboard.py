@@ -59,18 +59,10 @@ def _standings_of(study: StudyRuns) -> Standings | None:
         return None
 
     by_side = _labels_needed(runs, "side", board.gap).join(_ranks(runs))
-    order = by_side[["labels", "rank"]].unstack("side").sort_index(axis="columns")
-    order = order.sort_values(list(order.columns), kind="stable").index
-    entrants = (
-        runs[shown]
-        .groupby("entrant")
-        .agg(
-            **{column: (column, "first") for column in named_by},
-            read_unlabeled=("read_unlabeled", "max"),
-            blind=("blind", "all"),
-            fit_seconds=("fit_seconds", "median"),
-        )
-    )
+    wide = by_side.reset_index().pivot(index="entrant", columns="side", values=["labels", "rank"])
+    order = wide.sort_values(list(wide.columns), kind="stable").index
+    traits = {"read_unlabeled": "max", "blind": "all", "fit_seconds": "median"}
+    entrants = runs[shown].groupby("entrant").agg(dict.fromkeys(named_by, "first") | traits)
     entrants = entrants.loc[order.intersection(entrants.index, sort=False)]
     by_dataset = _labels_needed(runs, "dataset", board.gap)
     return Standings(board, study, runs, entrants, named_by, by_side, by_dataset, left_out)
