@@ -83,7 +83,10 @@ class Chart:
         """Return the means, with intervals that stop where the metric's range does."""
         by = ["panel", "line", *self.dashed_by, *self.figure.swept]
         points = estimated(cells_of(self.runs, by, metric))
-        if metric in (*COUNTED, *GROUP_RATES) and metric != "kappa":
+        if (
+            metric in (*COUNTED, *GROUP_RATES, "deo_error", "deo_width", "deo_covered")
+            and metric != "kappa"
+        ):
             points[["low", "high"]] = points[["low", "high"]].clip(0, 2 if metric == "eod" else 1)
         values = points[by[-1]] if self.figure.swept else [ABSENT] * len(points)
         return points.assign(position=[self.positions.get(v, float("nan")) for v in values])

@@ -57,6 +57,7 @@ def leaderboard_drawing(standings: Standings, look: Look) -> Drawing | None:
         metrics=["deo"],
         x="labeled",
         log_x=True,
+        log_y=True,
         panels=["side"],
         pool=["dataset", *board.pool],
         draw=board.draw,
@@ -73,17 +74,18 @@ def drawn(
     figure: Figure, study: StudyRuns, look: Look
 ) -> tuple[matplotlib.figure.Figure, Chart] | None:
     runs, _ = study.select(figure)
-    if figure.draw and "method" not in study.shown:
-        undrawn = runs["method_name"].isin(set(study.study.own_methods).difference(figure.draw))
-        runs = runs if undrawn.all() else runs[~undrawn]
+    undrawn = runs["method_name"].isin(set(study.study.own_methods).difference(figure.draw))
+    if not figure.draw or "method" in study.shown or undrawn.all():
+        undrawn[:] = False
+    runs = runs[~undrawn]
     if not (metrics := [m for m in dict.fromkeys(figure.metrics) if runs[m].notna().any()]):
         return None
     chart = Chart(figure.model_copy(update={"metrics": metrics}), study, runs, look.names)
-    footer = [*(_small_print(chart) if look.small_print else ()), *_caveats(chart)]
+    footer = [*(_small_print(chart, undrawn.any()) if look.small_print else ()), *_caveats(chart)]
     return compose(chart, figure.title * look.small_print, " ".join(footer), look.width), chart
 
 
-def _small_print(chart: Chart) -> Iterator[str]:
+def _small_print(chart: Chart, is_partial: bool) -> Iterator[str]:
     figure, runs = chart.figure, chart.runs
     yield notes.origin(chart.study.header, [runs], [chart.study.study.name])
     for part in ("method", "base"):
@@ -99,8 +101,8 @@ def _small_print(chart: Chart) -> Iterator[str]:
         yield f"In each plot: the exponents, fitted to the positive values{start}."
     if figure.along:
         yield f"Paths follow {wording.heading(figure.along, {}).lower()} to the value shown."
-    if figure.draw:
-        yield "The tables have any other method."
+    if is_partial:
+        yield "The tables have more methods."
     if chart.left_out:
         yield f"Left out, as it only ever predicts one class: {', '.join(chart.left_out)}."
     if notes.losses(runs):
