@@ -63,7 +63,7 @@ def test_a_loaders_own_error_stays_off_the_line_that_is_stored(drop_ins):
 
 
 def test_a_loaders_dates_and_durations_become_days():
-    days = pd.to_timedelta([1, 2, None, 4.5], "D")
+    days = pd.to_timedelta(["24h", "48h", None, "108h"])
     moments = pd.Timestamp("1970-01-01") + days
     table = pd.DataFrame({"span": days, "moment": moments, "day": moments.date})
     expected = [[1, 1, 1], [2, 2, 2], [np.nan] * 3, [4.5, 4.5, 4]]

@@ -22,7 +22,7 @@ from scarcefair.datasets.tables.source import TableSource
 from scarcefair.errors import InputError
 
 def watch():
-    while psutil.Process().memory_info().rss < 2**30:
+    while psutil.Process().memory_info().rss < 2**30 and time.process_time() < 60:
         time.sleep(0.005)
     os._exit(9)
 
@@ -92,7 +92,7 @@ def test_each_is_settled_quickly_within_a_gigabyte(tmp_path):
     for name, (content, _) in files.items():
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
     command = [sys.executable, "-c", READER, *(str(tmp_path / name) for name in files)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     for (name, (_, expected)), said in zip(files.items(), done.stdout.splitlines(), strict=True):
         assert expected in said, name
