@@ -81,7 +81,7 @@ def drawn(
     if not (metrics := [m for m in dict.fromkeys(figure.metrics) if runs[m].notna().any()]):
         return None
     chart = Chart(figure.model_copy(update={"metrics": metrics}), study, runs, look.names)
-    footer = [*(_small_print(chart, undrawn.any()) if look.small_print else ()), *_caveats(chart)]
+    footer = [*(_small_print(chart, any(undrawn)) if look.small_print else ()), *_caveats(chart)]
     return compose(chart, figure.title * look.small_print, " ".join(footer), look.width), chart
 
 

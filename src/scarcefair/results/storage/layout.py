@@ -87,7 +87,7 @@ class Table(Item):
     ranking: bool = False
     """Add a second table, `NAME-ranking`, of the mean ranks over all those contests."""
     headline: bool = False
-    """The command line prints it. Keep such a table narrow."""
+    """`scarcefair run` prints it. Keep such a table narrow."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
