@@ -1,18 +1,22 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.bases import BASES, base_defaults, build_base
 from scarcefair.methods.bases.kernels import MAX_EXACT_ROWS
+from scarcefair.methods.bases.linear import LinearModel, logistic_regression
+from scarcefair.methods.bases.losses import LogLoss, SquaredHinge
 from scarcefair.methods.bases.scaling import scaled
 from scarcefair.spec import Spec
 
@@ -23,7 +27,7 @@ SPECS = [
     "rbf_logistic(components=60)",
     "rbf_svm",
     "rbf_svm(components=60)",
-    "forest(n_estimators=25, min_samples_leaf=5)",
+    "forest(n_estimators=25, min_samples_leaf=20, max_features=0.7)",
     "xgboost(n_estimators=25)",
     "sklearn.linear_model.RidgeClassifier(alpha=2)",
 ]
@@ -73,8 +77,34 @@ def test_one_class_is_unusable():
 def test_sparse_rows_give_the_dense_model_on_the_used_columns_only():
     X, y, _ = sample(200)
     dense, wide = base("logistic").fit(X, y), base("logistic").fit(widen(X), y)
-    assert wide.model_.coef_.size <= 4
+    assert wide.model_.margin_.weights.size <= 4
     np.testing.assert_allclose(wide.predict_proba(widen(X)), dense.predict_proba(X), atol=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
+@pytest.mark.parametrize(("n_rows", "width"), [(400, 10), (60, 100), (300, 250)])
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+def test_linear_models_reach_the_minimum_that_scikit_learn_does(n_rows, width, C):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, width)) * rng.lognormal(size=width) + rng.normal(size=width)
+    y, weight = (rng.logistic(X[:, 0] - X[:, 0].mean()) > 1).astype(int), rng.uniform(0, 2, n_rows)
+    peers = {
+        LogLoss: logistic_regression(C).set_params(tol=1e-8),
+        SquaredHinge: LinearSVC(C=C, dual=False, tol=1e-8, intercept_scaling=100),
+    }
+    for loss, peer in peers.items():
+        ours, theirs = LinearModel(loss, C).fit(X, y, weight).margin_, peer.fit(X, y, weight)
+        found, least = (
+            C * loss(y, weight)(X @ w + b)[0] + w @ w / 2
+            for w, b in [(ours.weights, ours.intercept), (theirs.coef_[0], theirs.intercept_[0])]
+        )
+        assert found < 1.001 * least
+
+
+def test_a_huge_c_is_fitted_on_one_hot_columns():
+    X, y, _ = sample(300)
+    X = np.column_stack([X, np.eye(3)[np.arange(300) % 3]])
+    assert np.isfinite(base("logistic(C=1e300)").fit(X, y).oob_decision_function_).all()
 
 
 def test_scale_is_one_over_the_summed_variance():
@@ -90,7 +120,7 @@ def test_kernel_logistic_agrees_with_explicit_features(components):
     X[40:] = X[:40]  # repeated rows make the kernel singular
     ours = base(f"rbf_logistic(C=3, gamma=0.5, components={components})").fit(X, y)
     features = Nystroem(gamma=0.5, n_components=components or 80, random_state=0)
-    theirs = make_pipeline(features, LogisticRegression(C=3, tol=1e-8)).fit(X, y)
+    theirs = make_pipeline(features, logistic_regression(3).set_params(tol=1e-8)).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=3e-3)
 
 
@@ -114,22 +144,60 @@ def test_a_large_exact_kernel_is_refused_with_advice(name):
         base(name).fit(*sample(MAX_EXACT_ROWS + 1)[:2])
 
 
-def test_only_the_forest_offers_out_of_bag_scores():
-    X, y, _ = sample(40)
-    assert base("forest(n_estimators=25)").fit(X, y).oob_decision_function_.shape == (40, 2)
-    assert base("svm").fit(X, y).oob_decision_function_ is None
-
-
 @pytest.mark.parametrize("weighted", [False, True])
-def test_logistic_regression_leaves_each_row_out_as_a_refit_would(weighted):
+@pytest.mark.parametrize(("loss", "C"), [(LogLoss, 3), (SquaredHinge, 0.1)])
+def test_a_linear_model_leaves_each_row_out_as_a_refit_would(loss, C, weighted):
+    make = partial(LinearModel, loss, C)
     rng = np.random.default_rng(0)
-    X, weight = rng.normal(size=(200, 5)), rng.uniform(0.5, 2, 200) if weighted else np.ones(200)
+    X, weight = rng.normal(size=(200, 20)), rng.uniform(0.5, 2, 200) if weighted else np.ones(200)
     y = (rng.logistic(X[:, 0]) > 0).astype(int)
-    found = base("logistic(C=3)").fit(X, y, weight).oob_decision_function_
-    for row in range(5):
-        others = [np.delete(values, row, axis=0) for values in (X, y, weight)]
-        refit = base("logistic(C=3)").fit(*others).predict_proba(X[[row]])
-        assert found[row] == pytest.approx(refit[0], abs=1e-3)
+    model = make().fit(X, y, weight)
+    refits = [
+        make()
+        .fit(*(np.delete(v, row, axis=0) for v in (X, y, weight)))
+        .decision_function(X[[row]])[0]
+        for row in range(20)
+    ]
+    error = np.abs(model.left_out_margins_[:20] - refits).mean()
+    assert error < 0.05 * np.abs(model.decision_function(X[:20]) - refits).mean()
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["logistic", "svm", "rbf_logistic(components=150)", "rbf_svm(components=150, C=10)", "forest"],
+)
+def test_scores_that_leave_a_row_out_know_nothing_of_its_label(spec):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 100)), rng.integers(2, size=600)
+    model = base(spec).fit(X, y)
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
+    assert roc_auc_score(y, model.oob_decision_function_[:, 1]) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_forest_is_as_near_to_scikit_learns_as_another_seed_is(n_classes, weighted):
+    (X, y, _), new = sample(400), sample(300, seed=1)[0]
+    y = y + 2 * (n_classes > 2) * (X[:, 2] > 0)
+    weight = np.where(y % 2, 4.0, 1.0) if weighted else None
+    ours = base("forest(min_samples_leaf=3)").fit(X, y, weight).predict_proba(new)
+    one, other = (
+        RandomForestClassifier(150, min_samples_leaf=3, random_state=seed)
+        .fit(X, y, weight)
+        .predict_proba(new)
+        for seed in (1, 2)
+    )
+    assert np.abs(ours - one).mean() < 1.2 * np.abs(other - one).mean()
+
+
+def test_a_forest_too_small_to_leave_every_row_out_offers_no_such_scores():
+    assert base("forest(n_estimators=2)").fit(*sample(40)[:2]).oob_decision_function_ is None
+
+
+@pytest.mark.parametrize("setting", ["n_estimators=0", "max_depth=-1", "max_features=half"])
+def test_the_forest_refuses_a_bad_setting_by_name(setting):
+    with pytest.raises(ValueError, match=setting.partition("=")[0]):
+        base(f"forest({setting})").fit(*sample(40)[:2])
 
 
 @pytest.mark.parametrize("name", [*BASES, "xgboost.XGBClassifier", "sklearn.svm.LinearSVC"])

@@ -9,6 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 from scarcefair.errors import UnusableDataError
 from scarcefair.methods.baselines import donini
 from scarcefair.methods.baselines.zafar import TOLERANCE, fit_zafar
+from scarcefair.methods.bases.linear import logistic_regression
 
 layouts = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 group_counts = pytest.mark.parametrize("n_groups", [2, 4])
@@ -92,7 +93,7 @@ def test_zafar_meets_a_bound_that_logistic_regression_breaks(layout, n_groups, b
 
 def test_zafar_with_a_loose_bound_is_logistic_regression():
     X, label, group = sample(2)
-    expected = LogisticRegression(C=0.3, tol=1e-8).fit(X, label).decision_function(X)
+    expected = logistic_regression(0.3).set_params(tol=1e-8).fit(X, label).decision_function(X)
     np.testing.assert_allclose(fit_zafar(X, label, group, 2, 0.3, bound=9)(X), expected, atol=5e-3)
 
 

@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from scarcefair import FairClassifier, FairThresholder, PartlyLabeledKFold, group_metrics
 from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.methods.bases.linear import logistic_regression
 
 GAPS = {"equal_opportunity": "deo", "equalized_odds": "eod", "demographic_parity": "dp"}
 
@@ -75,7 +76,7 @@ def test_without_calibration_it_is_the_papers_rule():
 
 def test_calibration_repairs_a_timid_base():
     X, y, _ = population(0, 5000, 500)
-    fair = FairClassifier(LogisticRegression(C=0.002), sensitive="group").fit(X, y)
+    fair = FairClassifier(logistic_regression(0.002), sensitive="group").fit(X, y)
     paper = clone(fair).set_params(calibrate=False).fit(X, y)
     X, _, label = population(1, 20_000)
     assert gap_of(fair, X, label) < 0.5 * gap_of(paper, X, label)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, StrictFloat, StrictInt
 
 from scarcefair.arrays import Floats, Ints, Matrix
-from scarcefair.benchmarks.protocols.budget import Budget, Candidate
+from scarcefair.benchmarks.protocols.budget import Budget, Candidate, LazyRows
 from scarcefair.benchmarks.protocols.experiment import (
     Conditions,
     Experiment,
@@ -22,7 +22,7 @@ from scarcefair.datasets.dataset import UNLABELED, Dataset
 from scarcefair.errors import UnusableDataError
 from scarcefair.methods.bases import base_defaults
 from scarcefair.methods.batch.cross_fit import assign_folds
-from scarcefair.methods.contract import LabeledRows, Method, Rows, Rule
+from scarcefair.methods.contract import LabeledRows, Method, Rule
 from scarcefair.methods.encoding import TableEncoder
 from scarcefair.methods.selection import Selection, select
 from scarcefair.metrics import Metrics, confusion_counts
@@ -76,7 +76,7 @@ class BatchExperiment(Experiment[BatchConditions]):
 
     def __init__(self, dataset: Dataset, seed: int, base: Spec) -> None:
         super().__init__(dataset, seed, base)
-        self._parts: tuple[Budget, Rows, Ints] | None = None
+        self._parts: tuple[Budget, LazyRows, Ints] | None = None
         self._validations: dict[Hashable, Floats] = {}
 
     def run(self, method: Method, settings: Settings, conditions: BatchConditions) -> Outcome:
@@ -97,8 +97,8 @@ class BatchExperiment(Experiment[BatchConditions]):
         rule = budget.fit(winner, n_unlabeled, self.rng("method"))
         score = budget.fitted(winner.base).scores("test", test) if winner.uses_scores else None
         decisions = winner.decide(rule, test, score)
-        scored = rule if score is None else Rule(rule, predict_proba=lambda X, group: score)
-        truth = LabeledRows(test.X, test.group, test_label)
+        scored = rule if score is None else Rule(rule, predict_proba=lambda score, group: score)
+        truth = LabeledRows(test.X if score is None else score, test.group, test_label)
         return Outcome(
             n_labeled=n_labeled,
             n_unlabeled=n_unlabeled,
@@ -116,7 +116,7 @@ class BatchExperiment(Experiment[BatchConditions]):
     def count(self, label: Any, decisions: Floats, group: Ints) -> Floats:
         return confusion_counts(label, decisions, group, self.dataset.n_groups)
 
-    def _divide(self, conditions: BatchConditions) -> tuple[Budget, Rows, Ints]:
+    def _divide(self, conditions: BatchConditions) -> tuple[Budget, LazyRows, Ints]:
         data = self.dataset
         split = split_rows(data, self.seed, conditions.test, official=conditions.official_test)
         if "sampled" not in self.memo:
@@ -132,9 +132,8 @@ class BatchExperiment(Experiment[BatchConditions]):
         # Fitted on the labeled rows alone, so that one base serves every unlabeled size.
         encoder = None if data.is_text else TableEncoder().fit(self._features(labeled))
 
-        def encoded(features: Any, group: Ints) -> Rows:
-            X = features if encoder is None else encoder.transform(features)
-            return Rows(read_only(X), read_only(group))
+        def encoded(features: Any, group: Ints) -> LazyRows:
+            return LazyRows(features, encoder, read_only(group))
 
         seen = encoded(self._features(labeled), data.group[labeled])
         n_folds = min(conditions.folds, rarer_class)

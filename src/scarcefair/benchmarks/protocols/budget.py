@@ -23,8 +23,22 @@ from scarcefair.methods.contract import (
     Training,
     with_group,
 )
+from scarcefair.methods.encoding import TableEncoder
 from scarcefair.metrics import confusion_counts
 from scarcefair.spec import Settings, Spec
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """Rows that are encoded when first read. A method that needs only stored scores never asks."""
+
+    features: Any
+    encoder: TableEncoder | None
+    group: Ints
+
+    @cached_property
+    def X(self) -> Matrix:  # noqa: N802
+        return read_only(self.encoder.transform(self.features) if self.encoder else self.features)
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class Candidate:
     settings: Settings
     base: Spec
 
-    def decide(self, rule: Any, rows: Rows, score: Floats | None) -> Floats:
+    def decide(self, rule: Any, rows: Rows | LazyRows, score: Floats | None) -> Floats:
         """Apply the candidate's rule: to the scores for a post-processor, else to the rows."""
         group = None if self.method.traits.blind else rows.group
         return checked_decisions(rule(rows.X if score is None else score, group), len(rows.group))
@@ -50,7 +64,7 @@ class Budget:
     """The rows that methods may see, and the base fits that they share."""
 
     labeled: LabeledRows
-    pool: Rows
+    pool: LazyRows
     group_names: tuple[str, ...]
     folds: Ints
     new_base: Callable[[Spec], Any]
@@ -72,10 +86,12 @@ class Budget:
         """Return the candidate's rule, from the labeled rows `keep` and the head of the pool."""
         rows, head = self.labeled, np.s_[:n_unlabeled]
         labeled = LabeledRows(rows.X[keep], rows.group[keep], rows.label[keep])
-        pool = Rows(self.pool.X[head], self.pool.group[head]) if n_unlabeled else labeled
-        if absent := set(range(self.n_groups)).difference(np.unique(pool.group)):
+        group = self.pool.group[head] if n_unlabeled else labeled.group
+        if not (sizes := np.bincount(group, minlength=self.n_groups)).all():
             kind = "unlabeled" if n_unlabeled else "labeled"
-            raise UnusableDataError(f"No {kind} row is in group {self.group_names[min(absent)]!r}.")
+            raise UnusableDataError(
+                f"No {kind} row is in group {self.group_names[sizes.argmin()]!r}."
+            )
         data: Scores | Training
         if candidate.uses_scores:
             base = self.fitted(candidate.base)
@@ -83,14 +99,15 @@ class Budget:
                 self.n_groups,
                 n_unlabeled,
                 LabeledScoredRows(labeled.X, labeled.group, base.in_sample[keep], labeled.label),
-                lambda: ScoredRows(pool.X, pool.group, base.scores("pool", self.pool, n_unlabeled)),
+                lambda: ScoredRows(
+                    self.pool.X[head], group, base.scores("pool", self.pool, n_unlabeled)
+                ),
                 lambda: base.out_of_fold[keep],
             )
         else:
             new_base = partial(self.new_base, candidate.base)
-            data = Training(
-                self.n_groups, labeled, Rows(pool.X, pool.group), candidate.base, new_base
-            )
+            pool = Rows(self.pool.X[head] if n_unlabeled else labeled.X, group)
+            data = Training(self.n_groups, labeled, pool, candidate.base, new_base)
         return candidate.method(data, rng, **candidate.settings)
 
     def validate(self, candidate: Candidate, n_unlabeled: int, rng: np.random.Generator) -> Floats:
@@ -135,7 +152,7 @@ class FittedBase:
             raise UnusableDataError("The base cannot be fitted without one of the folds.")
         return scores
 
-    def scores(self, name: str, rows: Rows, count: int | None = None) -> Floats:
+    def scores(self, name: str, rows: Rows | LazyRows, count: int | None = None) -> Floats:
         """Score the first `count` of these rows, which the memo knows by `name`.
 
         Blocks bound the memory, and their fixed edges keep a score independent of `count`.
@@ -157,7 +174,7 @@ class FittedBase:
         budget = self._budget
         return Scorer(budget.new_base(self._base)).fitted(self._features, budget.labeled.label)
 
-    def _block(self, rows: Rows, start: int) -> Any:
+    def _block(self, rows: Rows | LazyRows, start: int) -> Any:
         part = np.s_[start : start + BLOCK_ROWS]
         return self._scorer(with_group(rows.X[part], rows.group[part], self._budget.n_groups))[0]
 

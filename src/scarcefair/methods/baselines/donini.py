@@ -10,22 +10,18 @@ from sklearn.svm import SVC
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.methods.baselines.cells import positive_means
-from scarcefair.methods.baselines.linear import Linear, LinearProblem
 from scarcefair.methods.bases.catalogue import require_both_classes
 from scarcefair.methods.bases.kernels import Expansion, exact_kernel, nystroem
+from scarcefair.methods.bases.losses import SquaredHinge
+from scarcefair.methods.bases.solver import Linear, LinearProblem
 
 
 def fit_linear(X: Matrix, label: Ints, group: Ints, n_groups: int, C: float) -> Linear:
     """Fit with the squared hinge loss, as the base `svm` does."""
     contrasts = _contrasts(label, group, n_groups)
-    sign = 2.0 * label - 1
-
-    def squared_hinge(margin: Floats) -> tuple[float, Floats]:
-        shortfall = np.maximum(1 - sign * margin, 0)
-        return float(shortfall @ shortfall), -2 * sign * shortfall
-
-    problem = LinearProblem(X, C, curvature=1.0)
-    problem.solve(squared_hinge, zero_sums=contrasts)
+    loss = SquaredHinge(label)
+    problem = LinearProblem(X, C, loss.typical_curvature)
+    problem.solve(loss, zero_sums=contrasts)
     return problem.model
 
 

@@ -68,6 +68,7 @@ def fit_hardt(
     sums_to_one = np.arange(equations.shape[0]) < n_groups
     costs = fp_cost * counts[:, 0, 1] + counts[:, 1, 0]
     accepted, (low, high) = counts[..., 1].sum(axis=1) / len(label), goal.rate_bounds
+    costs += 1e-3 * accepted  # of equally good rules, every solver then takes the same one
     within: dict[str, Any] = {}
     if positive_rate is not None:
         within = {"A_ub": [accepted, -accepted], "b_ub": [high, -low]}

@@ -8,13 +8,13 @@ model, finds a local solution.
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.baselines.cells import positive_means
-from scarcefair.methods.baselines.linear import Linear, LinearProblem
 from scarcefair.methods.bases.catalogue import require_both_classes
+from scarcefair.methods.bases.losses import LogLoss
+from scarcefair.methods.bases.solver import Linear, LinearProblem
 
 TOLERANCE = 1e-4
 """By how much a covariance may exceed its bound."""
@@ -32,10 +32,7 @@ def fit_zafar(
     means = positive_means(label, group, n_groups)
     shares = np.bincount(group[label == 1], minlength=n_groups) / np.count_nonzero(label)
     covariances = shares[:, None] * (means - shares @ means)
-    sign = 2.0 * label - 1
-
-    def logistic(margin: Floats) -> tuple[float, Floats]:
-        return float(np.logaddexp(0, -sign * margin).sum()), expit(margin) - label
+    logistic = LogLoss(label)
 
     def excess(covariance: Floats) -> Floats:
         return covariance - np.clip(covariance, -bound, bound)
@@ -46,7 +43,7 @@ def fit_zafar(
         push = stiffness * (over @ covariances) * (margin < 0)
         return value + stiffness * float(over @ over) / 2, gradient + push
 
-    problem = LinearProblem(X, C, curvature=0.15)
+    problem = LinearProblem(X, C, logistic.typical_curvature)
     covariance = covariances @ np.minimum(problem.solve(logistic), 0)
     # The multipliers are stiffness * shift. The penalty starts about as curved as the loss.
     shift: Floats = np.zeros(n_groups)

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError, UnusableDataError, unknown_name
+from scarcefair.methods.bases.forest import Forest
 from scarcefair.methods.bases.kernels import KernelMachine
-from scarcefair.methods.bases.logistic import left_out_logits, logistic_regression
+from scarcefair.methods.bases.linear import LinearModel, both_classes, logistic_regression
+from scarcefair.methods.bases.losses import LogLoss, SquaredHinge
 from scarcefair.methods.bases.platt import PlattScaled
 from scarcefair.methods.bases.scaling import Scaled, keep_columns, scaled, used_columns
 from scarcefair.spec import Settings, Spec, is_plain, keyword_defaults
@@ -24,28 +25,30 @@ LOGISTIC_C, SVM_C = 10.0, 1.0
 
 def logistic(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
     """Logistic regression."""
-    solver = "newton-cg" if sparse.issparse(X) or X.shape[1] > 200 else "newton-cholesky"
-    return logistic_regression(scaled(C, X, LOGISTIC_C), solver)
+    return LinearModel(LogLoss, scaled(C, X, LOGISTIC_C))
 
 
 def svm(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
     """A linear SVM with the squared hinge loss."""
-    return PlattScaled(_linear_svm(scaled(C, X, SVM_C), seed), seed)
+    return PlattScaled(LinearModel(SquaredHinge, scaled(C, X, SVM_C)), seed)
 
 
 def rbf_logistic(
     X: Matrix, seed: int, *, C: float = 10.0, gamma: Scaled = "scale", components: int | None = None
 ) -> Any:
     """Logistic regression with a Gaussian kernel."""
-    linear = logistic_regression(C, "newton-cg")
-    return KernelMachine(linear, scaled(gamma, X), components, seed)
+    return KernelMachine(LinearModel(LogLoss, scaled(C, X)), scaled(gamma, X), components, seed)
 
 
 def rbf_svm(
     X: Matrix, seed: int, *, C: float = 1.0, gamma: Scaled = "scale", components: int | None = None
 ) -> Any:
     """An SVM with a Gaussian kernel."""
-    solver = SVC(C=C, kernel="precomputed") if components is None else _linear_svm(C, seed)
+    solver = (
+        SVC(C=C, kernel="precomputed")
+        if components is None
+        else LinearModel(SquaredHinge, scaled(C, X))
+    )
     return PlattScaled(KernelMachine(solver, scaled(gamma, X), components, seed), seed)
 
 
@@ -59,16 +62,12 @@ def forest(
     max_features: str | float = "sqrt",
 ) -> Any:
     """A random forest, which keeps its out-of-bag votes."""
-    from sklearn.ensemble import RandomForestClassifier
-
-    return RandomForestClassifier(
-        n_estimators,
-        max_depth=max_depth,
-        min_samples_leaf=min_samples_leaf,
-        max_features=max_features,
-        oob_score=True,
-        random_state=seed,
-    )
+    tree = {
+        "max_depth": max_depth,
+        "min_samples_leaf": min_samples_leaf,
+        "max_features": max_features,
+    }
+    return Forest(n_estimators, tree, seed)
 
 
 def xgboost(
@@ -105,12 +104,13 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.columns_ = used_columns(X)
         X = keep_columns(X, self.columns_)
         self.model_ = BASES[self.name](X, self.seed, **self.settings)
+        if len(self.classes_) > 2 and isinstance(self.model_, LinearModel):
+            self.model_ = logistic_regression(self.model_.C)
         self.model_.fit(X, y, sample_weight=sample_weight)
         # Where scores that leave each row out come cheaply, they spare refitting on folds.
         self.oob_decision_function_ = getattr(self.model_, "oob_decision_function_", None)
-        if getattr(self.model_, "solver", "") == "newton-cholesky" and len(self.classes_) == 2:
-            left_out = expit(left_out_logits(self.model_, X, y, sample_weight))
-            self.oob_decision_function_ = np.column_stack([1 - left_out, left_out])
+        if (margins := getattr(self.model_, "left_out_margins_", None)) is not None:
+            self.oob_decision_function_ = both_classes(expit(margins))
         return self
 
     def predict_proba(self, X: Matrix) -> Any:
@@ -151,11 +151,6 @@ def build_base(spec: Spec, seed: int) -> Any:
 def require_both_classes(label: Ints) -> None:
     if not 0 < np.count_nonzero(label) < len(label):
         raise UnusableDataError("The labeled rows hold only one class.")
-
-
-def _linear_svm(C: float, seed: int) -> Any:
-    # liblinear penalises the intercept as a feature's weight; a large feature all but frees it.
-    return LinearSVC(C=C, dual=False, intercept_scaling=10, random_state=seed)
 
 
 def _import_classifier(path: str) -> Any:

@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError
+from scarcefair.methods.bases.linear import both_classes
 
 MAX_EXACT_ROWS = 8000
 """The kernel matrix of this many rows takes half a gigabyte."""
@@ -68,13 +69,19 @@ class KernelMachine(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
         solver = clone(self.solver)
+        self.left_out_margins_ = None
         if self.components is not None:
             features = nystroem(X, self.gamma, self.components, self.seed)
             solver.fit(features.transform(X), y, sample_weight)
-            centres, weights = features.components_, solver.coef_[0] @ features.normalization_
+            self.left_out_margins_, intercept = solver.left_out_margins_, solver.margin_.intercept
+            centres, weights = (
+                features.components_,
+                solver.margin_.weights @ features.normalization_,
+            )
         elif isinstance(solver, SVC):
             solver.fit(exact_kernel(X, self.gamma), y, sample_weight)
             centres, weights = X[solver.support_], solver.dual_coef_[0]
+            intercept = solver.intercept_[0]
         else:
             # The rows of L in K = L L' are exact features. Pivoting stops at K's numerical rank.
             factor, pivots, rank, _ = lapack.dpstrf(
@@ -82,10 +89,10 @@ class KernelMachine(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
             factor, order = np.tril(factor[:, :rank]), pivots - 1
             solver.fit(factor, y[order], None if sample_weight is None else sample_weight[order])
-            centres = X[order[:rank]]
-            weights = solve_triangular(factor[:rank], solver.coef_[0], trans="T", lower=True)
+            centres, intercept = X[order[:rank]], solver.margin_.intercept
+            weights = solve_triangular(factor[:rank], solver.margin_.weights, trans="T", lower=True)
         self.classes_ = solver.classes_
-        self.expansion_ = Expansion(centres, weights, float(solver.intercept_[0]), self.gamma)
+        self.expansion_ = Expansion(centres, weights, float(intercept), self.gamma)
         return self
 
     def decision_function(self, X: Matrix) -> Floats:
@@ -93,5 +100,4 @@ class KernelMachine(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return probabilities, which mean something only if the solver is logistic."""
-        positive = expit(self.expansion_(X))
-        return np.column_stack([1 - positive, positive])
+        return both_classes(expit(self.expansion_(X)))

@@ -10,6 +10,7 @@ from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError
 from scarcefair.inputs import check_scores
 from scarcefair.methods.bases.catalogue import require_both_classes
+from scarcefair.methods.bases.linear import both_classes
 from scarcefair.spec import Settings
 
 
@@ -40,7 +41,7 @@ class OwnBase(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"probabilities, not shape {answer.shape}."
             )
         positive = check_scores(answer.reshape(len(answer), -1)[:, -1], "The base's predict_proba")
-        return np.column_stack([1 - positive, positive])
+        return both_classes(positive)
 
     def predict(self, X: Matrix) -> Any:
         return self.classes_[(self.predict_proba(X)[:, 1] >= 0.5).astype(np.intp)]

@@ -1,5 +1,6 @@
 """Probabilities for a classifier that has only margins."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.methods.bases.linear import both_classes
 from scarcefair.methods.batch.cross_fit import assign_folds
 
 _FOLDS = 3
@@ -34,24 +36,33 @@ class PlattScaled(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self.estimator_ = fitted(slice(None))
         self.classes_ = self.estimator_.classes_
+        left_out = getattr(self.estimator_, "left_out_margins_", None)
+        margin = self._held_out(fitted, X, y) if left_out is None else left_out
+        scored = ~np.isnan(margin)
+        self.slope_, self.intercept_ = _fit_sigmoid(margin[scored], y[scored], weight[scored])
+        self.oob_decision_function_ = None if left_out is None else self._chances(left_out)
+        return self
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return self._chances(self.estimator_.decision_function(X))
+
+    def predict(self, X: Matrix) -> Any:
+        return self.classes_[(self.predict_proba(X)[:, 1] >= 0.5).astype(np.intp)]
+
+    def _chances(self, margin: Floats) -> Floats:
+        return both_classes(expit(self.slope_ * margin + self.intercept_))
+
+    def _held_out(self, fitted: Callable[[Any], Any], X: Matrix, y: Ints) -> Floats:
+        """Return the margins of enough rows, by refits that did not see them, and NaN elsewhere."""
         folds = assign_folds(y, y, _FOLDS, np.random.default_rng(self.seed))
-        margin, scored = np.zeros(len(y)), np.zeros(len(y), dtype=bool)
+        margin = np.full(len(y), np.nan)
         for fold in np.unique(folds):
             held = folds == fold
             model = fitted(~held) if np.ptp(y[~held]) else self.estimator_
             margin[held] = model.decision_function(X[held])
-            scored |= held
-            if scored.sum() >= _ENOUGH_ROWS:
+            if np.count_nonzero(folds <= fold) >= _ENOUGH_ROWS:
                 break
-        self.slope_, self.intercept_ = _fit_sigmoid(margin[scored], y[scored], weight[scored])
-        return self
-
-    def predict_proba(self, X: Matrix) -> Floats:
-        positive = expit(self.slope_ * self.estimator_.decision_function(X) + self.intercept_)
-        return np.column_stack([1 - positive, positive])
-
-    def predict(self, X: Matrix) -> Any:
-        return self.classes_[(self.predict_proba(X)[:, 1] >= 0.5).astype(np.intp)]
+        return margin
 
 
 def _fit_sigmoid(margin: Floats, y: Ints, weight: Floats) -> tuple[float, float]:

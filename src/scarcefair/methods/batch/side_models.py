@@ -13,7 +13,8 @@ from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.inputs import MISSING
-from scarcefair.methods.bases.logistic import left_out_logits, logistic_regression
+from scarcefair.methods.bases.linear import LinearModel, logistic_regression
+from scarcefair.methods.bases.losses import LogLoss
 from scarcefair.methods.batch.read_columns import spread_rows
 from scarcefair.methods.batch.user_rows import BLOCK_ROWS
 from scarcefair.methods.posterior.cells import Evidence
@@ -41,7 +42,7 @@ class Logistic:
 
 def fit_membership(X: Matrix, group: Ints, weight: Floats | None = None) -> Any:
     """Fit P(group | x), which needs no labels."""
-    return logistic_regression(1.0, "newton-cg").fit(X, group, weight)
+    return logistic_regression(1.0).fit(X, group, weight)
 
 
 def with_companion(rows: Evidence, features: FeaturesOf) -> tuple[Evidence, Logistic]:
@@ -88,15 +89,15 @@ def _fit_left_out(
     centre, scale = X.mean(axis=0), _FEATURES_SD / (np.sqrt(X.var(axis=0).sum()) or 1.0)
     # Scaled by their priors, the columns all take the same penalty.
     design = np.hstack([(X - centre) * scale, (group[rows, None] == largest) * group_sd])
-    fit = logistic_regression(1.0, "newton-cholesky").fit(design, target)
-    weights, by_group = np.split(fit.coef_[0], [X.shape[1]])
-    intercepts = np.full(len(sizes), fit.intercept_[0] - centre @ weights * scale)
+    fit = LinearModel(LogLoss, 1.0).fit(design, target)
+    weights, by_group = np.split(fit.margin_.weights, [X.shape[1]])
+    intercepts = np.full(len(sizes), fit.margin_.intercept - centre @ weights * scale)
     intercepts[largest] += by_group * group_sd
     model = Logistic(intercepts, weights * scale)
 
     blocks = np.array_split(np.arange(len(group)), 1 + len(group) // BLOCK_ROWS)
     logits = np.concatenate([model(features(block), group[block]) for block in blocks])
-    logits[rows] = left_out_logits(fit, design, target)
+    logits[rows] = fit.left_out_margins_
     return model, logits
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from scarcefair.arrays import Ints, Matrix
 from scarcefair.methods.baselines.donini import fit_kernel, fit_linear, fit_nystroem
-from scarcefair.methods.baselines.linear import Linear
 from scarcefair.methods.bases.catalogue import SVM_C
 from scarcefair.methods.bases.kernels import Expansion
 from scarcefair.methods.bases.scaling import scaled
+from scarcefair.methods.bases.solver import Linear
 from scarcefair.methods.contract import Rule, Training, classifier, with_group
 
 

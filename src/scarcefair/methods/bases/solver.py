@@ -1,4 +1,4 @@
-"""Fitting a linear model under a constraint, which scikit-learn's solvers cannot."""
+"""Fitting a linear model to any smooth loss, with or without linear constraints."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,6 +44,7 @@ class LinearProblem:
         else:
             self._design = np.hstack([X, ones])
             hessian = curvature * (self._design.T @ self._design) + np.diag(self._ridge)
+            hessian += 1e-10 * np.diag(hessian.diagonal())  # one-hot columns sum to the intercept
             self._basis = linalg.solve_triangular(linalg.cholesky(hessian), np.eye(len(hessian)))
         self._point: Floats = np.zeros(len(self._ridge))
 

@@ -1,0 +1,77 @@
+"""Linear classifiers, and the margin that each row would get had it been left out of the fit."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.methods.bases.losses import LabelLoss, LogLoss
+from scarcefair.methods.bases.solver import Linear, LinearProblem
+
+_NARROW = 600
+"""Up to this many dense columns the Hessian is worth forming. It speeds the fit several times."""
+
+
+class LinearModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Minimises a loss of labels 0 and 1, plus |w|^2 / 2C."""
+
+    def __init__(self, loss: type[LabelLoss], C: float) -> None:
+        self.loss = loss
+        self.C = C
+
+    def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
+        self.classes_, self.left_out_margins_ = np.arange(2), None
+        if isinstance(X, np.ndarray) and X.shape[1] <= _NARROW:
+            loss = self.loss(y, 1.0 if sample_weight is None else np.asarray(sample_weight))
+            problem = LinearProblem(X, self.C, loss.typical_curvature)
+            self.left_out_margins_ = _left_out(X, problem.solve(loss), loss, self.C)
+            self.margin_ = problem.model
+        else:
+            make = logistic_regression if self.loss is LogLoss else _linear_svm
+            model = make(self.C).fit(X, y, sample_weight)
+            self.margin_ = Linear(model.coef_[0], float(model.intercept_[0]))
+        return self
+
+    def decision_function(self, X: Matrix) -> Floats:
+        return self.margin_(X)
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Return probabilities, which mean something only if the loss is logistic."""
+        return both_classes(expit(self.margin_(X)))
+
+
+def logistic_regression(C: float) -> Any:
+    """Return scikit-learn's, which takes more than two classes."""
+    model = LogisticRegression(solver="newton-cg")
+    # scikit-learn 1.10 replaces C with its inverse.
+    return model.set_params(**({"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C}))
+
+
+def both_classes(positive: Floats) -> Floats:
+    """Return P(y = 1) as `predict_proba` gives it."""
+    return np.column_stack([1 - positive, positive])
+
+
+def _linear_svm(C: float) -> Any:
+    # liblinear penalises the intercept as a feature's weight; a large feature all but frees it.
+    return LinearSVC(C=C, dual=False, intercept_scaling=10, random_state=0)
+
+
+def _left_out(X: Floats, margin: Floats, loss: LabelLoss, C: float) -> Floats:
+    """Forget each fitted row by one Newton step from the fit, which needs no refit."""
+    slope, curvature = loss(margin)[1], loss.curvature(margin)
+    design = np.column_stack([X, np.ones(len(X))])
+    rooted = design * np.sqrt(curvature)[:, None]
+    hessian = rooted.T @ rooted
+    # The last term keeps it invertible where C is huge, or no row bears on the intercept.
+    hessian += np.diag(np.append(np.full(X.shape[1], 1 / C), 0) + 1e-10 * (hessian.diagonal() + 1))
+    whitened = linalg.solve_triangular(
+        np.linalg.cholesky(hessian), design.T, lower=True, overwrite_b=True
+    )
+    variance = np.einsum("ij,ij->j", whitened, whitened)
+    return np.asarray(margin + variance * slope / (1 - variance * curvature))
