@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from harness import Check, Row, faster, race
+from harness import Check, Row, race, within
 from harness.samples import sample
 
 from scarcefair.datasets.load import load_table
@@ -15,7 +15,12 @@ from scarcefair.datasets.tables.source import TableSource
 
 def measure(quick: bool) -> Iterator[Row]:
     n = 30_000 if quick else 1_000_000
-    rows = sample(n, n_features=6)
+    yield read(n, 6, quick)
+    yield read(200, n // 500, quick)
+
+
+def read(n: int, n_numbers: int, quick: bool) -> Row:
+    rows = sample(n, n_features=n_numbers)
     table = pd.DataFrame(rows.X.round(3)).add_prefix("x")
     table["job"] = np.random.default_rng(0).choice(["cook", "nurse", "pilot", "clerk"], n)
     table["sex"] = np.array(["f", "m"])[rows.group]
@@ -30,7 +35,8 @@ def measure(quick: bool) -> Iterator[Row]:
             {"scarcefair": lambda: load_table(source), "pd.read_csv": lambda: pd.read_csv(path)},
             budget=0.2 if quick else 3,
         )
-    read = ours.answer
-    same = np.array_equal(read.label, rows.label) and np.allclose(read.features.x0, table.x0)
+    found = ours.answer
+    same = np.array_equal(found.label, rows.label) and np.allclose(found.features.x0, table.x0)
     check = Check(same, "the labels and numbers that were written")
-    yield faster(f"Read, type and hash a CSV file: {n:,} rows, 9 columns", ours, [peer], check)
+    work = f"Read, type and hash a CSV file: {n:,} rows, {table.shape[1]:,} columns"
+    return within(work, ours, peer, check)

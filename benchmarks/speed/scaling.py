@@ -3,12 +3,14 @@
 import pickle
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
-from harness import Check, Row, megabytes, peak_bytes, race, within
-from harness.samples import comments
+import pandas as pd
+from harness import Check, Row, megabytes, peak_bytes, race, tenfold, within
+from harness.samples import Sample, comments, sample
 
-from scarcefair import FairThresholder, OnlinePUClassifier
+from scarcefair import FairClassifier, FairThresholder, OnlinePUClassifier
 from scarcefair.arrays import Floats, Ints, Matrix
 
 BYTES_PER_ROW = 16
@@ -48,6 +50,8 @@ def learn_afresh(n_rounds: int) -> int:
 
 def measure(quick: bool) -> Iterator[Row]:
     yield from many_scores(200_000 if quick else 1_000_000)
+    yield from many_groups(10 if quick else 100)
+    yield many_categories(20_000 if quick else 200_000)
     yield from long_stream(20 if quick else 200)
 
 
@@ -62,6 +66,52 @@ def many_scores(n: int) -> Iterator[Row]:
     )
     # A sort grows as n log n, which is 11.7 times, and the larger input leaves the cache.
     yield within(f"Fit and predict {large.name}", large, usual, check, 15)
+
+
+def many_groups(n_groups: int) -> Iterator[Row]:
+    """Each group has 200 rows, a tenth of them labeled."""
+
+    def fit(rows: Sample) -> Any:
+        y = np.where(np.arange(len(rows.label)) % 10, np.nan, rows.label)
+        return FairClassifier().fit(rows.X, y, sensitive_features=rows.group)
+
+    few, many = (sample(200 * k, n_groups=k, n_features=10) for k in (n_groups, 10 * n_groups))
+
+    def check(fair: Any) -> Check:
+        decisions = fair.predict(many.X, sensitive_features=many.group)
+        return as_stated((fair.accuracy_, np.mean(decisions == many.label)))
+
+    def audited(rows: Sample) -> Any:
+        fair = fit(rows)
+        fair.audit_.intervals()
+        return fair
+
+    for work, job in {"Fit `FairClassifier`": fit, "The same, with `audit_`": audited}.items():
+        jobs = {f"{rows.group.max() + 1:,} groups": partial(job, rows) for rows in (few, many)}
+        yield tenfold(work, jobs, check, budget=2)
+
+
+def fit_categories(n: int) -> tuple[float, float]:
+    rng = np.random.default_rng(0)
+    codes = {f"c{j}": rng.integers(12, size=n, dtype=np.int8) for j in range(40)}
+    table = pd.DataFrame(
+        {name: pd.Categorical.from_codes(c, [*"abcdefghijkl"]) for name, c in codes.items()}
+    )
+    label, group = rng.logistic((codes["c0"] - codes["c1"]) / 3) > 0, rng.integers(2, size=n)
+    y = np.where(np.arange(n) % 100, np.nan, label)
+    fair = FairClassifier().fit(table, y, sensitive_features=group)
+    return fair.accuracy_, np.mean(fair.predict(table, sensitive_features=group) == label)
+
+
+def many_categories(n: int) -> Row:
+    peak, answer = peak_bytes(fit_categories, n)
+    work = f"Peak memory of `FairClassifier`: {n:,} rows of 40 categories"
+    return megabytes(work, peak, "the input", 40 * n, as_stated(answer), 0)
+
+
+def as_stated(accuracies: tuple[float, float]) -> Check:
+    stated, true = accuracies
+    return Check(abs(stated - true) < 0.03, f"accuracy {true:.3f}; stated {stated:.3f}")
 
 
 def long_stream(n_rounds: int) -> Iterator[Row]:

@@ -1,8 +1,6 @@
 """A label-budget sweep through the command line, beside the loop that one would write by hand."""
 
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from itertools import product
@@ -14,7 +12,7 @@ import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame, true_positive_rate
 from fairlearn.postprocessing import ThresholdOptimizer
-from harness import Check, Row, Timing, faster, race, within
+from harness import Check, Row, Timing, command, faster, race, within
 from harness.rows import duration
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -93,14 +91,10 @@ def measure(quick: bool) -> Iterator[Row]:
         (folder / "benchmarks").mkdir()
         (folder / "benchmarks/timed.toml").write_text(STUDY)
 
-        def command(*arguments: str) -> None:
-            line = [sys.executable, "-P", "-m", "scarcefair", *arguments]
-            subprocess.run(line, cwd=folder, check=True, capture_output=True)
-
         def sweep(jobs: int, *, anew: bool) -> pd.DataFrame:
             if anew:
                 shutil.rmtree(folder / "results", ignore_errors=True)
-            command("run", "timed", f"--seeds={seeds}", f"--jobs={jobs}")
+            command(folder, "run", "timed", f"--seeds={seeds}", f"--jobs={jobs}")
             return pd.read_csv(folder / "results/timed/runs.csv")[["accuracy", "deo"]]
 
         loop, one, two, again, start = race(
@@ -109,7 +103,7 @@ def measure(quick: bool) -> Iterator[Row]:
                 "one worker": lambda: sweep(1, anew=True),
                 "two workers": lambda: sweep(2, anew=True),
                 "again": lambda: sweep(1, anew=False),
-                "help": lambda: command("--help"),
+                "help": lambda: command(folder, "--help"),
             },
             limit=900,
             clock=time.perf_counter,

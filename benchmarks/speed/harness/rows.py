@@ -1,9 +1,10 @@
 """A row of the table: what was compared with what, and whether that meets its target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from harness.timing import Timing
+from harness.timing import Timing, race
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ def within(
         None if target is None else f"at most {target:,g}x",
         target is not None and ours.finished and ratio <= target,
     )
+
+
+def tenfold(
+    work: str, jobs: Mapping[str, Callable[[], Any]], check: Callable[[Any], Check], **options: Any
+) -> Row:
+    """Time a job and one ten times its size, and check the answer of the larger."""
+    small, large = race(jobs, **options)
+    return within(f"{work}: {large.name}", large, small, check(large.answer))
 
 
 def megabytes(work: str, ours: int, name: str, other: int, check: Check, target: float) -> Row:
