@@ -19,6 +19,7 @@ from scarcefair.benchmarks.protocols.regret_comparator import (
 )
 from scarcefair.benchmarks.protocols.stream_rows import (
     TEST_SHARE,
+    SharedRounds,
     decisions_of,
     encoded,
     flagged_stream,
@@ -123,7 +124,7 @@ class RegretExperiment(Experiment[RegretConditions]):
     def _train_offline(self, method: Method, settings: Settings, stream: Round) -> Learner:
         shuffles = int(self.rng("epochs").integers(2**32))
         schedule = Schedule(len(stream.group), BATCH_ROUNDS, BATCH_EPOCHS, shuffles)
-        trainer = Trainer(stream, schedule, method.traits.blind)
+        trainer = Trainer(stream, SharedRounds(stream.X), schedule, method.traits.blind)
         return trainer.train(self._new_learner(method, settings))
 
     def _pinned_sign(self, method: Method, settings: Settings, stream: Round) -> Settings:

@@ -9,8 +9,10 @@ from scipy.optimize import minimize
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import Learner, Round
+from scarcefair.methods.stream.backbones import unflattened
 from scarcefair.methods.stream.histogram import Histogram
 from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.matrices import wrapped
 from scarcefair.methods.stream.rates import count_flags, flag_rates
 from scarcefair.methods.stream.risks import LOSSES, NonNegativeRisk, Term
 
@@ -37,28 +39,23 @@ class BatchProblem:
         self.learner = copy.deepcopy(learner)
         """A copy of the learner, which holds the parameters that were evaluated last."""
         self.objective = fixed_objective(self.learner, rows)
-        self._X = rows.X
+        self._X = wrapped(rows.X)
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the objective's value and gradient."""
         backbone, gradient = self.learner.backbone, np.zeros(len(parameters))
+        shapes = [weights.shape for weights in backbone.weights]
+        parts, slopes = unflattened(parameters, shapes), unflattened(gradient, shapes)
         value = 0.0
-        for weights, part, slope in zip(
-            backbone.weights, self._parts(parameters), self._parts(gradient), strict=True
-        ):
+        for weights, part, slope in zip(backbone.weights, parts, slopes, strict=True):
             weights.write(part)
-            value += weights.l2 / 2 * np.vdot(part, part)
             slope += weights.l2 * part
+            value += np.vdot(slope, part) / 2
         forward = backbone.forward(self._X)
         gradients = backbone.backward(forward, self.objective)
-        for slope, (summed, at) in zip(self._parts(gradient), gradients, strict=True):
+        for slope, (summed, at) in zip(slopes, gradients, strict=True):
             slope[at] += summed / self._X.shape[0]
         return float(value + backbone.alpha @ self.objective.value(forward.heads)), gradient
-
-    def _parts(self, flat: Floats) -> list[Floats]:
-        shapes = [weights.shape for weights in self.learner.backbone.weights]
-        parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
-        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def flat_parameters(learner: PULearner) -> Floats:
@@ -123,6 +120,5 @@ def comparator_from(trained: Learner, stream: Round) -> Comparator:
 
 def objective_value(learner: PULearner, objective: Term, stream: Round) -> float:
     """Return the objective, L2 included, on the very rows that the comparator was fitted to."""
-    parts: list[tuple[float, Floats]] = [(w.l2, w.read()) for w in learner.backbone.weights]
-    l2_term = sum(l2 / 2 * float(np.vdot(values, values)) for l2, values in parts)
+    l2_term = sum(float(np.vdot(w.l2 * w.read(), w.read())) / 2 for w in learner.backbone.weights)
     return float(objective.value(learner.scores(stream.X))) + l2_term

@@ -12,6 +12,7 @@ from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.benchmarks.protocols.experiment import Conditions, Experiment, chosen_of, details_of
 from scarcefair.benchmarks.protocols.stream_rows import (
     TEST_SHARE,
+    SharedRounds,
     decisions_of,
     encoded,
     flagged_stream,
@@ -31,6 +32,9 @@ from scarcefair.metrics import Metrics, confusion_counts
 from scarcefair.metrics.criteria import RATES_OF
 from scarcefair.results.storage.record import Outcome
 from scarcefair.spec import Settings, Spec, grid_points
+
+_Encoding = tuple[LabeledRows, LabeledRows, SharedRounds]
+"""The stream's rows, the test rows, and the rounds that have been cut from the first."""
 
 
 class StreamConditions(Conditions):
@@ -63,8 +67,8 @@ class StreamConditions(Conditions):
         return self
 
     def shared(self) -> Hashable:
-        # Online runs are too short for a task each, and offline runs too long to pile up.
-        return None if self.epochs == 1 else self
+        # These runs have the same encoding, and mostly the same rounds.
+        return self.epochs == 1
 
     @property
     def oracle(self) -> bool:
@@ -78,7 +82,7 @@ class StreamExperiment(Experiment[StreamConditions]):
 
     def run(self, method: Method, settings: Settings, conditions: StreamConditions) -> Outcome:
         order, prior = self._order(conditions), self._prior(conditions)
-        rows, test = self._encoded(conditions)
+        rows, test, shared = self._encoded(conditions)
         n_groups, blind = self.dataset.n_groups, method.traits.blind
         shuffles = int(self.rng("epochs").integers(2**32))
         schedule = Schedule(len(order), conditions.rounds, conditions.epochs, shuffles)
@@ -99,7 +103,8 @@ class StreamExperiment(Experiment[StreamConditions]):
             if conditions.oracle
             else judge_by_flags(stream, n_groups, prior)
         )
-        learner, number, epochs = Trainer(stream, schedule, blind, conditions.delay).choose(
+        trainer = Trainer(stream, shared, schedule, blind, conditions.delay)
+        learner, number, epochs = trainer.choose(
             [partial(new_learner, *point) for point in points], judge, conditions.selection
         )
 
@@ -123,16 +128,17 @@ class StreamExperiment(Experiment[StreamConditions]):
         return split_rows(self.dataset, self.seed, TEST_SHARE)
 
     @cached_property
-    def _encodings(self) -> dict[Hashable, list[LabeledRows]]:
+    def _encodings(self) -> dict[Hashable, _Encoding]:
         return {}
 
-    def _encoded(self, conditions: StreamConditions) -> list[LabeledRows]:
+    def _encoded(self, conditions: StreamConditions) -> _Encoding:
         """Online the encoder learns by rounds, as in `partial_fit`, and offline as in `fit`."""
         rounds = conditions.rounds if conditions.epochs == 1 else 1
         key = rounds, conditions.shift == "group_arrives"
         if key not in self._encodings:
             stream = self._split.train[self._order(conditions)]
-            self._encodings[key] = encoded(self.dataset, stream, self._split.test, rounds)
+            rows, test = encoded(self.dataset, stream, self._split.test, rounds)
+            self._encodings[key] = rows, test, SharedRounds(rows.X)
         return self._encodings[key]
 
     @cached_property

@@ -9,10 +9,46 @@ from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import UnusableDataError
 from scarcefair.methods.contract import LabeledRows, Learner, Round, Rows
 from scarcefair.methods.stream.encoder import StreamEncoder
-from scarcefair.methods.stream.matrices import stacked, without_empty_columns
+from scarcefair.methods.stream.learner import PULearner
+from scarcefair.methods.stream.matrices import SparseRows, stacked, without_empty_columns
 from scarcefair.methods.stream.schedule import in_rounds
+from scarcefair.methods.stream.thresholded import SharedThresholdLearner, ThresholdedLearner
 
 TEST_SHARE = 0.2
+
+
+class SharedRounds:
+    """A stream's features. Sparse rounds are kept, with their steps and the columns those use.
+
+    Cutting and packing a sparse round costs more than learning from it.
+    """
+
+    def __init__(self, X: Matrix) -> None:
+        self._X = X
+        self._rounds: dict[bytes, SparseRows] = {}
+
+    def __getitem__(self, index: Ints) -> Matrix:
+        if isinstance(self._X, np.ndarray):
+            return self._X[index]
+        if (key := index.tobytes()) not in self._rounds:
+            self._rounds[key] = _KeptRound(self._X[index])
+        return self._rounds[key]
+
+
+class _KeptRound(SparseRows):
+    def __init__(self, matrix: Matrix) -> None:
+        super().__init__(matrix)
+        self._steps: dict[tuple[int, int], SparseRows] = {}
+
+    def __getitem__(self, rows: slice) -> SparseRows:
+        if (key := (rows.start, rows.stop)) not in self._steps:
+            self._steps[key] = super().__getitem__(rows)
+        return self._steps[key]
+
+
+def is_built_in(learner: Learner) -> bool:
+    """Say whether it is one of our online learners, and not a subclass that may differ."""
+    return type(learner) in (PULearner, ThresholdedLearner, SharedThresholdLearner)
 
 
 def encoded(dataset: Dataset, stream: Ints, test: Ints, rounds: int) -> list[LabeledRows]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scarcefair.arrays import Floats, Ints
-from scarcefair.benchmarks.protocols.stream_rows import decisions_of
+from scarcefair.benchmarks.protocols.experiment import checked_decisions
+from scarcefair.benchmarks.protocols.stream_rows import SharedRounds, is_built_in
 from scarcefair.errors import ScarcefairError
 from scarcefair.methods.contract import LabeledRows, Learner, Round
 from scarcefair.methods.selection import Selection, select
@@ -53,9 +54,11 @@ def judge_by_labels(rows: LabeledRows, n_groups: int) -> Judge:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Feeds a stream to learners. They get copies, so what they do to them reaches no other run."""
+    """Feeds a stream to learners, so that what one does to its rows reaches no other."""
 
     stream: Round
+    shared: SharedRounds
+    """The stream's features, as they are kept for all the runs of a task."""
     schedule: Schedule
     blind: bool
     delay: int = 0
@@ -121,7 +124,7 @@ class Trainer:
         sent: list[Ints] = []
         for index, repeated in self.schedule.rounds_until(epochs):
             yield index
-            rows = rows_at(self.stream, index, repeated=repeated)
+            rows = self._rows(learner, index, repeated=repeated)
             if not self.delay:
                 learner.learn(rows)
                 continue
@@ -132,4 +135,11 @@ class Trainer:
                 getattr(learner, "add_flags", learner.learn)(rows_at(self.stream, late))
 
     def _decisions(self, learner: Learner, index: Ints) -> Floats:
-        return decisions_of(learner, rows_at(self.stream, index), blind=self.blind)
+        rows = self._rows(learner, index)
+        answer = learner.predict(rows.X, None if self.blind else rows.group)
+        return checked_decisions(answer, len(index))
+
+    def _rows(self, learner: Learner, index: Ints, *, repeated: bool = False) -> Round:
+        """Return copies. Built-in learners only read their features, and so can share them."""
+        stream = replace(self.stream, X=self.shared) if is_built_in(learner) else self.stream
+        return rows_at(stream, index, repeated=repeated)

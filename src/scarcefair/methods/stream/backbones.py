@@ -1,13 +1,13 @@
 """The models that score rows, and turn an objective's slopes into a step."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.errors import InputError, unknown_name
-from scarcefair.methods.stream.matrices import Gradient, weight_gradient
+from scarcefair.methods.stream.matrices import Gradient, unwrapped, weight_gradient, wrapped
 from scarcefair.methods.stream.risks import Term
 from scarcefair.methods.stream.weights import Weights
 from scarcefair.spec import Settings, Spec
@@ -25,8 +25,9 @@ class Forward(NamedTuple):
     scores: Floats
     heads: Floats
     """Each head's scores. A linear model has one head."""
-    activations: list[Matrix]
-    """The rows, and then each hidden layer's outputs."""
+    inputs: Matrix
+    hidden: Any = None
+    """A network's outputs, by level, row and unit."""
 
 
 def backbone_defaults(name: str) -> Settings:
@@ -55,7 +56,7 @@ class RowNorm:
         self._n_rows = 0
 
     def add(self, X: Matrix) -> None:
-        n_rows = min(X.shape[0], 64)  # a sample of each round is enough
+        X, n_rows = unwrapped(X), min(X.shape[0], 64)  # a sample of each round is enough
         entries = X[:n_rows] if isinstance(X, np.ndarray) else X.data[: X.indptr[n_rows]]
         self._sum += float(np.vdot(entries, entries))
         self._n_rows += n_rows
@@ -85,40 +86,23 @@ class LinearModel:
         return float(self._intercept.read(0, averaged=True))
 
     def scores(self, X: Matrix) -> Floats:
-        return self._coef.applied_to(X, averaged=True) + self.intercept
+        return self._coef.applied_to(wrapped(X), averaged=True) + self.intercept
 
     def forward(self, X: Matrix) -> Forward:
-        if isinstance(X, np.ndarray):
-            X = X.astype(np.float64, copy=False)
+        X = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else wrapped(X)
         scores = self._coef.applied_to(X) + self._intercept.read(0)
-        return Forward(scores, scores[None], [X])
+        return Forward(scores, scores[None], X)
 
     def backward(self, forward: Forward, objective: Term) -> list[Gradient]:
         """Return a gradient for each of `weights`."""
         slopes = objective.slopes(forward.scores)
-        return [weight_gradient(forward.activations[0], slopes), Gradient(slopes.sum(), 0)]
+        return [weight_gradient(forward.inputs, slopes), Gradient(slopes.sum(), 0)]
 
     def step(self, forward: Forward, objective: Term, n_rows: int, size: float) -> None:
         self._coef.pace = 1 / self.row_norm.value
         self._coef.damping = _DAMPING * self.row_norm.value**2
         for weights, gradient in zip(self.weights, self.backward(forward, objective), strict=True):
             weights.step(gradient, n_rows, size)
-
-
-class _Layer:
-    def __init__(self, values: Floats, optimizer: str, l2: float, pace: float) -> None:
-        self.matrix = Weights(values, optimizer, damping=_MLP_DAMPING, l2=l2, pace=pace)
-        self.bias = Weights(np.zeros_like(values[0]), optimizer, damping=_MLP_DAMPING, pace=pace)
-
-    def forward(self, inputs: Matrix, averaged: bool) -> Floats:
-        outputs = self.matrix.applied_to(inputs, averaged=averaged)
-        outputs += self.bias.read(averaged=averaged)
-        return outputs
-
-
-def _layer_gradients(inputs: Matrix, slopes: Floats) -> list[Gradient]:
-    # A product with ones sums the rows several times faster than `sum` does.
-    return [weight_gradient(inputs, slopes), Gradient(np.ones(len(slopes), np.float32) @ slopes)]
 
 
 class HedgeMLP:
@@ -139,19 +123,29 @@ class HedgeMLP:
         depth: int,
         width: int,
     ) -> None:
-        def layer(n_inputs: int, n_outputs: int, spread: float, pace: float) -> _Layer:
-            values = rng.standard_normal((n_inputs, n_outputs), dtype=np.float32)
-            values *= spread
-            return _Layer(values, optimizer, l2, pace)
+        def drawn(*shape: int, spread: float) -> Floats:
+            return rng.standard_normal(shape, dtype=np.float32) * np.float32(spread)
 
-        he = math.sqrt(2 / width)
-        hidden = [layer(n_features, width, 0.1, 0.1)]
-        hidden += [layer(width, width, he, 2 / width) for _ in range(depth - 1)]
-        heads = [layer(width, 1, 1 / width, 1 / width**0.5) for _ in range(depth)]
-        self._levels = list(zip(hidden, heads, strict=True))
+        first = drawn(n_features, width, spread=0.1)
+        inner = drawn(depth - 1, width, width, spread=math.sqrt(2 / width))
+        heads = drawn(depth, width, 1, spread=1 / width)
+        # The small arrays are stepped as one vector, since NumPy's calls cost more than their work.
+        parts = [
+            # Values, L2 penalty and pace.
+            (inner, l2, 2 / width),
+            (np.zeros((depth, 1, width)), 0, np.r_[0.1, [2 / width] * (depth - 1)][:, None, None]),
+            (heads, l2, width**-0.5),
+            (np.zeros((depth, 1)), 0, width**-0.5),
+        ]
+        values, l2s, paces = np.hstack(
+            [np.reshape(np.broadcast_arrays(*part), (3, -1)) for part in parts], dtype=np.float32
+        )
+        self._first = Weights(first, optimizer, damping=_MLP_DAMPING, l2=l2, pace=0.1)
+        self._rest = Weights(values, optimizer, damping=_MLP_DAMPING, l2=l2s, pace=paces)
+        self._shapes = [part[0].shape for part in parts]
         self.row_norm = RowNorm()
         self.alpha = np.full(depth, 1 / depth)
-        self.weights = [w for pair in self._levels for one in pair for w in (one.matrix, one.bias)]
+        self.weights = [self._first, self._rest]
 
     def scores(self, X: Matrix) -> Floats:
         # In blocks, so that the activations of a large X are never all held at once.
@@ -159,30 +153,40 @@ class HedgeMLP:
         return np.concatenate([self.forward(x, averaged=True).scores for x in blocks])
 
     def forward(self, X: Matrix, *, averaged: bool = False) -> Forward:
-        activations = [X.astype(np.float32, copy=False) * np.float32(1 / self.row_norm.value)]
-        heads = np.empty((len(self._levels), X.shape[0]))
-        for level, (layer, head) in enumerate(self._levels):
-            outputs = layer.forward(activations[-1], averaged)
-            activations.append(np.maximum(outputs, 0, out=outputs))
-            heads[level] = head.forward(outputs, averaged)[:, 0]
-        return Forward(self.alpha @ heads, heads, activations)
+        X = unwrapped(X).astype(np.float32, copy=False)
+        X = wrapped(X * np.float32(1 / self.row_norm.value))
+        inner, biases, heads, head_biases = unflattened(
+            self._rest.read(averaged=averaged), self._shapes
+        )
+        hidden = np.empty((len(heads), X.shape[0], heads.shape[1]), np.float32)
+        hidden[0] = self._first.applied_to(X, averaged=averaged)
+        for level, outputs in enumerate(hidden):
+            if level:
+                np.matmul(hidden[level - 1], inner[level - 1], out=outputs)
+            outputs += biases[level]
+            np.maximum(outputs, 0, out=outputs)
+        scores = ((hidden @ heads)[..., 0] + head_biases).astype(np.float64)
+        return Forward(self.alpha @ scores, scores, X, hidden)
 
     def backward(self, forward: Forward, objective: Term) -> list[Gradient]:
         """Return a gradient for each of `weights`."""
+        inner, _, heads, _ = unflattened(self._rest.read(), self._shapes)
         weighted = self.alpha[:, None] * objective.slopes(forward.heads)
-        head_slopes = weighted.astype(np.float32)[..., None]
-        gradients: list[Gradient] = []
-        from_above = None
-        for level, (layer, head) in reversed(list(enumerate(self._levels))):
-            inputs, outputs = forward.activations[level : level + 2]
-            slopes = head_slopes[level] * head.matrix.read().T
-            if from_above is not None:
-                slopes += from_above
-            slopes *= outputs > 0
-            from_above = slopes @ layer.matrix.read().T if level else None
-            gradients[:0] = _layer_gradients(outputs, head_slopes[level])
-            gradients[:0] = _layer_gradients(inputs, slopes)
-        return gradients
+        hidden, head_slopes = forward.hidden, weighted.astype(np.float32)
+        slopes, is_active = head_slopes[..., None] * heads.mT, hidden > 0
+        for level in reversed(range(len(hidden))):
+            slopes[level] *= is_active[level]
+            if level:
+                slopes[level - 1] += slopes[level] @ inner[level - 1].T
+        # A product with ones sums the rows several times faster than `sum` does.
+        ones = np.ones(hidden.shape[1], np.float32)
+        rest = (
+            hidden[:-1].mT @ slopes[1:],
+            ones @ slopes,
+            head_slopes[:, None] @ hidden,
+            head_slopes @ ones,
+        )
+        return [weight_gradient(forward.inputs, slopes[0]), Gradient(np.concatenate(rest, None))]
 
     def step(self, forward: Forward, objective: Term, n_rows: int, size: float) -> None:
         for weights, gradient in zip(self.weights, self.backward(forward, objective), strict=True):
@@ -192,3 +196,13 @@ class HedgeMLP:
             alpha = self.alpha * 0.99 ** (values - values.min())
             alpha = np.maximum(alpha / alpha.sum(), 0.2 / len(alpha))
             self.alpha = alpha / alpha.sum()
+
+
+def unflattened(flat: Floats, shapes: list[tuple[int, ...]]) -> list[Floats]:
+    """Cut a vector into views of these shapes."""
+    parts, start = [], 0
+    for shape in shapes:
+        stop = start + math.prod(shape)
+        parts.append(flat[start:stop].reshape(shape))
+        start = stop
+    return parts

@@ -6,6 +6,7 @@ the flag rate, and the negative cell with the rest. Tables of cells are group x 
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,12 @@ from scarcefair.metrics import Criterion
 
 FORMS = ("combined", "separate")
 
+Cells = list[list[float]]
+
 _MIN_CELL = 10
 """A cell with fewer rows than this has no rate worth acting on."""
-_WORSE = np.array([1.0, -1.0])
+_WORSE = (1, -1)
 """A rising FPR and a falling TPR are what the penalty resists."""
-_BOTH = np.ones((2, 2))
 _SUMMARIES = np.stack([np.ones(N_BINS), CENTRES > 0, expit(CENTRES)], axis=1)
 
 
@@ -63,22 +65,6 @@ class RatePenalty:
         return self.weight * smoothed * (1 - smoothed)
 
 
-def gap_signs(sizes: Floats, accepted: Floats, criterion: Criterion, form: str) -> Floats:
-    """Mark, for each gap, the cell with the highest rate +1 and that with the lowest -1."""
-    if criterion == "demographic_parity":
-        sizes, accepted = _pooled(sizes), _pooled(accepted)
-    rates: Floats = accepted / np.maximum(sizes, _MIN_CELL)
-    is_known = sizes >= _MIN_CELL
-    if criterion == "equal_opportunity":
-        is_known[:, 0] = False
-    elif criterion == "equalized_odds" and form == "combined":
-        rates, is_known = _pooled(rates), _pooled(is_known) == 2
-    signs = np.zeros(sizes.shape)
-    signs[np.where(is_known, rates, -np.inf).argmax(axis=0), [0, 1]] += 1
-    signs[np.where(is_known, rates, np.inf).argmin(axis=0), [0, 1]] -= 1
-    return signs
-
-
 class Fairness:
     """The two terms, and the running rates that decide which branch of each applies."""
 
@@ -91,41 +77,30 @@ class Fairness:
         penalty: float,
         sign: int | None,
     ) -> None:
-        self.criterion, self.form, self.sign = criterion, form, sign
+        self.criterion, self.sign = criterion, sign
+        self._gaps: list[tuple[int, ...]] = [(0, 1)]
+        """For each gap that is bounded, the labels whose rates it sums."""
+        if criterion == "equal_opportunity":
+            self._gaps = [(1,)]
+        elif criterion == "equalized_odds" and form == "separate":
+            self._gaps = [(0,), (1,)]
         self.strength, self.penalty = strength, penalty
         self.histogram = Histogram(n_groups, share=0.1, memory=50_000)
-        self._best = np.full((n_groups, 2), np.inf)
-        """The least FPR and the least minus TPR so far."""
-
-    def add_groups(self, n_new: int) -> None:
-        self.histogram.add_groups(n_new)
-        self._best = np.pad(self._best, [(0, n_new), (0, 0)], constant_values=np.inf)
+        self._best: dict[tuple[int, int], float] = {}
+        """By group and label, the least FPR and the least minus TPR so far."""
 
     def refresh(self, flag_rate: Floats) -> None:
         """Read the cells' shares, the gaps' signs and the worsened rates from the histogram."""
         summaries = by_label(self.histogram.by_flag() @ _SUMMARIES, flag_rate)
-        sizes, accepted, smoothed = summaries.transpose(2, 0, 1)
-        if self.sign is not None:
-            # Rates that rise or fall with the group's code pin the branch.
-            accepted = sizes * self.sign * np.arange(len(sizes))[:, None]
-        signs = gap_signs(sizes, accepted, self.criterion, self.form)
-        is_parity = self.criterion == "demographic_parity"
-        # Dividing by a running share, and not by the round's own total, keeps the mean unbiased.
-        per_row = sizes.sum() / np.maximum(_pooled(sizes) if is_parity else sizes, _MIN_CELL)
-        cells = [self.strength * per_row * (signs > 0), self.strength * per_row * (signs < 0)]
-        self._gap_offset = self.strength * np.count_nonzero(signs) / (4 if is_parity else 2)
+        # This runs in most rounds, on a few cells, where lists are much faster than arrays.
+        sizes, accepted, smoothed = summaries.transpose(2, 0, 1).tolist()
+        weights = np.zeros((3, len(sizes), 2))
+        self._gap_offset = self._weigh_gaps(sizes, accepted, weights[0], weights[1])
         if self.penalty:
-            rates = (smoothed / np.maximum(sizes, _MIN_CELL)).clip(0, 1)
-            badness = np.where(sizes >= _MIN_CELL, _WORSE * rates, np.inf)
-            self._best = np.minimum(self._best, badness)
-            is_worse = (badness > self._best) & (sizes >= _MIN_CELL)
-            per_row = sizes.sum() / np.maximum(sizes, _MIN_CELL)
-            cells.append(self.penalty * per_row * _WORSE * is_worse)
-            self._penalty_offset = self.penalty * self._best[is_worse].sum()
+            self._penalty_offset = self._weigh_worsened(sizes, smoothed, weights[2])
         # An unflagged row is in the negative cell alone. A flagged one is 1 / c in the positive.
-        weights = np.array(cells)
         weights[..., 1] = weights[..., 0] + (weights[..., 1] - weights[..., 0]) / flag_rate
-        self._weights = weights.reshape(len(cells), -1)
+        self._weights = weights.reshape(3, -1)
 
     def terms(self, flagged: Bools, group: Ints) -> list[Term]:
         """Return the terms on these rows, as of the last refresh."""
@@ -135,7 +110,44 @@ class Fairness:
             terms.append(RatePenalty(weights[2], self._penalty_offset))
         return terms
 
+    def _weigh_gaps(self, sizes: Cells, accepted: Cells, high: Floats, low: Floats) -> float:
+        """Weigh, for each gap, the cells with the highest and the lowest rate. Return the offset.
 
-def _pooled(cells: Floats | Bools) -> Floats:
-    """Give both of a group's cells their sum."""
-    return cells @ _BOTH
+        Dividing by a running share, and not by the round's own total, keeps the mean unbiased.
+        """
+        n_rows, offset = sum(map(sum, sizes)), 0.0
+        is_parity = self.criterion == "demographic_parity"
+        if is_parity:
+            sizes, accepted = ([[sum(pair)] * 2 for pair in cells] for cells in (sizes, accepted))
+        for labels in self._gaps:
+            rates = {
+                group: sum([accepted[group][label] / size[label] for label in labels])
+                for group, size in enumerate(sizes)
+                if min(size[labels[0]], size[labels[-1]]) >= _MIN_CELL
+            }
+            if self.sign is not None:
+                # Rates that rise or fall with the group's code pin the branch.
+                rates = {group: self.sign * group for group in rates}
+            if len(set(rates.values())) < 2:
+                continue
+            for weights, extreme in (high, max), (low, min):
+                group = extreme(rates, key=rates.__getitem__)
+                for label in labels:
+                    weights[group, label] = self.strength * (n_rows / sizes[group][label])
+            offset += self.strength * (1 if is_parity else len(labels))
+        return offset
+
+    def _weigh_worsened(self, sizes: Cells, smoothed: Cells, weights: Floats) -> float:
+        """Weigh the cells whose rate is worse than its best so far. Return the offset."""
+        n_rows, offset = sum(map(sum, sizes)), 0.0
+        for cell in product(range(len(sizes)), (0, 1)):
+            group, label = cell
+            if (size := sizes[group][label]) < _MIN_CELL:
+                continue
+            badness = _WORSE[label] * min(max(smoothed[group][label] / size, 0), 1)
+            if badness > self._best.get(cell, badness):
+                weights[cell] = self.penalty * (n_rows / size) * _WORSE[label]
+                offset += self.penalty * self._best[cell]
+            else:
+                self._best[cell] = badness
+        return offset

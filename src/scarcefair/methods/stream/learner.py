@@ -76,7 +76,7 @@ class PULearner:
         n_groups, prior = now or (len(self.flag_rate), self.monitor.counts.prior)
         self.monitor.admit(flagged, group, n_groups, prior)
         if self.fairness and (n_new := n_groups - len(self.flag_rate)):
-            self.fairness.add_groups(n_new)
+            self.fairness.histogram.add_groups(n_new)
             self._fairness_due = 0
 
     def train(self, rows: Round) -> None:

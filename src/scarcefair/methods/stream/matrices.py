@@ -1,5 +1,6 @@
 """Work on a round's rows that, where they are sparse, costs their entries and not their width."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,46 @@ class Gradient(NamedTuple):
     at: Index = ALL
 
 
+class SparseRows:
+    """A CSR matrix that finds the columns it uses once, for the forward and the backward pass."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix, self.shape = matrix, matrix.shape
+
+    def __getitem__(self, rows: slice) -> "SparseRows":
+        # SciPy's own slicing tests every entry's column, and takes three times as long.
+        start, stop, _ = rows.indices(self.shape[0])
+        X, ends = self.matrix, self.matrix.indptr[start : stop + 1]
+        parts = X.data[ends[0] : ends[-1]], X.indices[ends[0] : ends[-1]], ends - ends[0]
+        return SparseRows(sparse.csr_array(parts, shape=(stop - start, self.shape[1])))
+
+    @cached_property
+    def packed(self) -> tuple[Index, Matrix]:
+        """The columns to work on, and the matrix with those alone."""
+        # Finding them pays only where there are fewer entries than columns.
+        if len(self.matrix.data) >= self.shape[1]:
+            return ALL, self.matrix
+        return without_empty_columns(self.matrix)
+
+    @cached_property
+    def packed_transpose(self) -> Matrix:
+        return self.packed[1].T
+
+
+def wrapped(X: Matrix) -> Matrix:
+    """Return dense rows as they are, and sparse ones as `SparseRows`."""
+    return X if isinstance(X, (np.ndarray, SparseRows)) else SparseRows(X)
+
+
+def unwrapped(X: Matrix) -> Matrix:
+    return X.matrix if isinstance(X, SparseRows) else X
+
+
 def stacked(blocks: list[Matrix]) -> Matrix:
     """Return the blocks' rows as one matrix, which is sparse if any of them is."""
     if all(isinstance(block, np.ndarray) for block in blocks):
         return np.vstack(blocks)
-    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-
-
-def is_mostly_unused(X: Matrix) -> bool:
-    """Say whether finding the columns that hold an entry costs less than working on them all."""
-    return not isinstance(X, np.ndarray) and len(X.data) < X.shape[1]
+    return sparse.vstack([sparse.csr_array(unwrapped(block)) for block in blocks], format="csr")
 
 
 def without_empty_columns(X: Matrix) -> tuple[Ints, Matrix]:
@@ -38,21 +69,9 @@ def without_empty_columns(X: Matrix) -> tuple[Ints, Matrix]:
 
 def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
     """Return X' slopes: the gradient in W, given the slopes in X W."""
-    if not is_mostly_unused(X):
+    if isinstance(X, np.ndarray):
         return Gradient(X.T @ slopes)
-    if slopes.ndim > 1:
-        columns, X = without_empty_columns(X)
-        return Gradient(X.T @ slopes, columns)
-    indices, data, lengths = X.indices, X.data, X.indptr[1:] - X.indptr[:-1]
-    # Under a hinge most rows soon have no slope, and their entries need not be looked at.
-    if 2 * len(rows := slopes.nonzero()[0]) < len(slopes):
-        slopes, lengths = slopes[rows], lengths[rows]
-        entries = (X.indptr[1:][rows] - lengths.cumsum()).repeat(lengths)
-        entries += np.arange(len(entries))
-        indices, data = indices.take(entries), data.take(entries)
-    columns, places = _distinct(indices, X.shape[1])
-    summed = np.bincount(places, slopes.repeat(lengths) * data)
-    return Gradient(summed.astype(np.float64, copy=False), columns)
+    return Gradient(X.packed_transpose @ slopes, X.packed[0])
 
 
 def _distinct(indices: Ints, width: int) -> tuple[Ints, Ints]:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scarcefair.arrays import Ints
 from scarcefair.methods.contract import Round
+from scarcefair.methods.stream.matrices import wrapped
 
 _HELD_BACK = 0.2
 
@@ -48,6 +49,8 @@ class Schedule:
 def in_steps(rows: Round, n_seen: int) -> Iterator[Round]:
     """Cut a round that is large beside the stream so far. Early steps teach most, so are small."""
     n_rows, start = len(rows.flagged), 0
+    if not isinstance(rows.X, np.ndarray):
+        rows = replace(rows, X=wrapped(rows.X))
     while n_rows - start >= 2 * (size := _step_rows(n_seen + start)):
         yield rows_at(rows, slice(start, start + size))
         start += size

@@ -1,17 +1,12 @@
 """Weights that step down a gradient. On sparse rows only the columns in use are touched."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
-from scarcefair.methods.stream.matrices import (
-    ALL,
-    Gradient,
-    Index,
-    is_mostly_unused,
-    without_empty_columns,
-)
+from scarcefair.methods.stream.matrices import ALL, Gradient, Index
 
 OPTIMIZERS = ("adagrad", "sgd")
 
@@ -24,10 +19,17 @@ class Weights:
     """
 
     def __init__(
-        self, values: Floats, optimizer: str, *, damping: float, l2: float = 0.0, pace: float = 1.0
+        self,
+        values: Floats,
+        optimizer: str,
+        *,
+        damping: float,
+        l2: Any = 0.0,
+        pace: Any = 1.0,
     ) -> None:
+        """`l2` and `pace` are numbers, or have an entry for each weight if all are always used."""
         self.shape = values.shape
-        self.l2 = l2
+        self.l2, self._shrinks = l2, bool(np.any(l2))
         self.pace = pace
         """AdaGrad moves every weight about as far, whatever its input: this scales the move."""
         self.damping = damping
@@ -39,16 +41,15 @@ class Weights:
         self._lead: Floats | None = None
         self._lead_scale = 1.0
         self._clock = 0.0
-        self._paid = np.zeros((len(values) if l2 else 0,) + (1,) * (values.ndim - 1))
+        self._paid = np.zeros((len(values) * self._shrinks,) + (1,) * (values.ndim - 1))
+        self._last_read: tuple[Index, Floats] | None = None
 
     def read(self, at: Index = ALL, *, averaged: bool = False) -> Floats:
         """Return the weights, or their running average if one is kept. Do not write to them."""
-        weights: Floats = self._values[at]
-        if self.l2:
-            due = (self._paid[at] - self._clock).astype(weights.dtype, copy=False)
-            if self._squares is not None:
-                due = due / np.sqrt(self._squares[at] + self.damping)
-            weights = weights * np.exp(due)
+        # A step reads the very weights that its forward pass did.
+        if self._last_read is None or self._last_read[0] is not at:
+            self._last_read = at, self._shrunk(at)
+        weights = self._last_read[1]
         if averaged and self._lead is not None:
             weights = weights - self._lead_scale * self._lead[at]
         return weights
@@ -56,13 +57,11 @@ class Weights:
     def write(self, values: Floats) -> None:
         self._values[:] = values
         self._paid[:] = self._clock
-        self._lead = None
+        self._lead = self._last_read = None
 
     def applied_to(self, X: Matrix, *, averaged: bool = False) -> Floats:
         """Return X W."""
-        at: Index = ALL
-        if (self.l2 or (averaged and self._lead is not None)) and is_mostly_unused(X):
-            at, X = without_empty_columns(X)
+        at, X = (ALL, X) if isinstance(X, np.ndarray) else X.packed
         return X @ self.read(at, averaged=averaged)  # type: ignore[no-any-return]
 
     def step(self, gradient: Gradient, n_rows: int, size: float) -> None:
@@ -77,7 +76,7 @@ class Weights:
             move = summed * -size
         else:
             # The sum, not the mean, so that a row counts the same in a round of any size.
-            size *= self.pace
+            size = size * self.pace
             squares = summed * summed
             squares += self._squares[at]
             self._squares[at] = squares
@@ -85,11 +84,12 @@ class Weights:
             move = summed / np.sqrt(squares)
             move *= -size
         if self._lead is not None:
-            change = move + (weights - self._values[at]) if self.l2 else move
+            change = move + (weights - self._values[at]) if self._shrinks else move
             self._lead[at] += change / self._lead_scale
         move += weights
         self._values[at] = move
-        if self.l2:
+        self._last_read = None
+        if self._shrinks:
             self._paid[at] = self._clock
             self._clock += self.l2 * size * n_rows
 
@@ -104,3 +104,12 @@ class Weights:
         if self._lead_scale < 1e-12:
             self._lead *= self._lead_scale
             self._lead_scale = 1.0
+
+    def _shrunk(self, at: Index) -> Floats:
+        weights: Floats = self._values[at]
+        if not self._shrinks:
+            return weights
+        due = (self._paid[at] - self._clock).astype(weights.dtype, copy=False)
+        if self._squares is not None:
+            due = due / np.sqrt(self._squares[at] + self.damping)
+        return weights * np.exp(due)
