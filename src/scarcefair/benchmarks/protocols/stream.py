@@ -16,6 +16,7 @@ from scarcefair.benchmarks.protocols.stream_rows import (
     decisions_of,
     encoded,
     flagged_stream,
+    is_built_in,
     prior_of,
 )
 from scarcefair.benchmarks.protocols.stream_selection import (
@@ -28,6 +29,7 @@ from scarcefair.methods.contract import LabeledRows, Learner, Method, Stream
 from scarcefair.methods.selection import Selection
 from scarcefair.methods.stream.backbones import backbone_defaults
 from scarcefair.methods.stream.schedule import Schedule
+from scarcefair.methods.stream.thresholded import ThresholdedLearner
 from scarcefair.metrics import Metrics, confusion_counts
 from scarcefair.metrics.criteria import RATES_OF
 from scarcefair.results.storage.record import Outcome
@@ -104,9 +106,11 @@ class StreamExperiment(Experiment[StreamConditions]):
             else judge_by_flags(stream, n_groups, prior)
         )
         trainer = Trainer(stream, shared, schedule, blind, conditions.delay)
-        learner, number, epochs = trainer.choose(
-            [partial(new_learner, *point) for point in points], judge, conditions.selection
-        )
+        candidates = [partial(new_learner, *point) for point in points]
+        if len(candidates) == conditions.epochs == 1:
+            learner, number, epochs = self._trained(candidates[0](), trainer, conditions), 0, 1
+        else:
+            learner, number, epochs = trainer.choose(candidates, judge, conditions.selection)
 
         own, backbone = points[number]
         chosen = chosen_of("base", self.base.settings, backbone)
@@ -122,6 +126,20 @@ class StreamExperiment(Experiment[StreamConditions]):
             details=details | _coverage(details, Metrics(counts), rows.label.mean()),
             metrics=self.measure(test, decisions, learner, blind=blind),
         )
+
+    def _trained(self, learner: Learner, trainer: Trainer, conditions: StreamConditions) -> Learner:
+        """Thresholds play no part in learning, so runs that differ only in them learn once."""
+        if not (is_built_in(learner) and isinstance(learner, ThresholdedLearner)):
+            return trainer.train(learner)
+        key = learner.recipe, conditions
+        if key not in self._learned:
+            self._learned[key] = trainer.train(learner)
+        vars(learner).update(vars(self._learned[key]), goal=learner.goal)
+        return learner
+
+    @cached_property
+    def _learned(self) -> dict[Hashable, Learner]:
+        return {}
 
     @cached_property
     def _split(self) -> Split:

@@ -15,27 +15,32 @@ from scarcefair.methods.stream.schedule import in_rounds
 from scarcefair.methods.stream.thresholded import SharedThresholdLearner, ThresholdedLearner
 
 TEST_SHARE = 0.2
+_MOST_KEPT = 30_000_000
+"""Entries in the rounds that a task keeps: about 300 MB."""
 
 
 class SharedRounds:
-    """A stream's features. Sparse rounds are kept, with their steps and the columns those use.
-
-    Cutting and packing a sparse round costs more than learning from it.
-    """
+    """A stream's features, from which each round is cut once for all the learners of a task."""
 
     def __init__(self, X: Matrix) -> None:
         self._X = X
-        self._rounds: dict[bytes, SparseRows] = {}
+        self._rounds: dict[bytes, Matrix] = {}
+        self._room = _MOST_KEPT
 
     def __getitem__(self, index: Ints) -> Matrix:
-        if isinstance(self._X, np.ndarray):
-            return self._X[index]
-        if (key := index.tobytes()) not in self._rounds:
-            self._rounds[key] = _KeptRound(self._X[index])
-        return self._rounds[key]
+        key = index.tobytes()
+        if (X := self._rounds.get(key)) is not None:
+            return X
+        X = self._X[index]
+        if X.size <= self._room:
+            self._room -= X.size
+            X = self._rounds[key] = _KeptRound(X) if sparse.issparse(X) else X
+        return X
 
 
 class _KeptRound(SparseRows):
+    """Keeps its steps too, since finding the columns of one costs as much as learning from it."""
+
     def __init__(self, matrix: Matrix) -> None:
         super().__init__(matrix)
         self._steps: dict[tuple[int, int], SparseRows] = {}

@@ -5,6 +5,8 @@ Nothing here is handed a test row, nor a hidden label unless the run is an oracl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +25,8 @@ KEPT_SHARE = 0.98
 
 Judge = Callable[[Ints, Floats], tuple[float, float]]
 """Maps the decisions on some rows of the stream to their quality and their gap."""
+Answers = Iterator[tuple[Ints, Floats]]
+"""Some rows of the stream, with a learner's decisions on them."""
 
 
 def judge_by_flags(stream: Round, n_groups: int, prior: Prior | None) -> Judge:
@@ -77,47 +81,42 @@ class Trainer:
         Candidates that diverge are passed over.
         """
         epochs = self.schedule.epochs
-        if epochs == 1 and len(candidates) == 1:
-            return self.train(candidates[0]()), 0, 1
         trial = self._predict_then_learn if epochs == 1 else self._predict_after_each_epoch
         trained, figures, failure = [], [], None
         for number, new_learner in enumerate(candidates):
             learner = new_learner()
+            rounds = self._serve(learner)
             try:
-                figures += [judge(*answers) for answers in trial(learner)]
+                figures += [judge(*answers) for answers in trial(learner, rounds)]
             except FloatingPointError as error:
                 failure = error
                 continue
-            trained += [(learner, number, epoch + 1) for epoch in range(epochs)]
+            trained += [(learner, rounds, number, epoch + 1) for epoch in range(epochs)]
         if not trained:
             raise ScarcefairError(f"Every candidate diverged. The last: {failure}")
         quality, gap = np.transpose(figures)
-        learner, number, best_epochs = trained[select(quality, gap, rule, KEPT_SHARE)]
+        learner, rounds, number, best_epochs = trained[select(quality, gap, rule, KEPT_SHARE)]
         if best_epochs < epochs:
             # Replaying passes through the model that was judged, and needs no copy of a learner.
-            learner = self.train(candidates[number](), best_epochs)
+            return self.train(candidates[number](), best_epochs), number, best_epochs
+        for _ in rounds:  # only the winner goes on to learn the rows that were held back
+            pass
         return learner, number, best_epochs
 
-    def _predict_then_learn(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
+    def _predict_then_learn(self, learner: Learner, rounds: Iterator[Ints]) -> Answers:
         """Score the later half of one pass, each round before it is learned.
 
         This withholds no row from the learner, yet tests it on half of a small group's few flags.
         """
         half = len(self.schedule.first_epoch) // 2
-        decisions = [
-            self._decisions(learner, index)
-            for number, index in enumerate(self._serve(learner))
-            if number >= half
-        ]
+        decisions = [self._decisions(learner, index) for index in islice(rounds, half, None)]
         yield np.concatenate(self.schedule.first_epoch[half:]), np.concatenate(decisions)
 
-    def _predict_after_each_epoch(self, learner: Learner) -> Iterator[tuple[Ints, Floats]]:
+    def _predict_after_each_epoch(self, learner: Learner, rounds: Iterator[Ints]) -> Answers:
         """Score the rows that are held back, which alone are new to the learner."""
         held, per_epoch = self.schedule.held_back, len(self.schedule.first_epoch)
-        ends = range(per_epoch, per_epoch * self.schedule.epochs + 1, per_epoch)
-        for number, _ in enumerate(self._serve(learner)):
-            if number in ends:
-                yield held, self._decisions(learner, held)
+        for _ in islice(rounds, per_epoch, per_epoch * self.schedule.epochs + 1, per_epoch):
+            yield held, self._decisions(learner, held)
 
     def _serve(self, learner: Learner, epochs: int | None = None) -> Iterator[Ints]:
         """Teach the learner each round in turn, yielding its rows' positions just before."""
@@ -141,5 +140,9 @@ class Trainer:
 
     def _rows(self, learner: Learner, index: Ints, *, repeated: bool = False) -> Round:
         """Return copies. Built-in learners only read their features, and so can share them."""
-        stream = replace(self.stream, X=self.shared) if is_built_in(learner) else self.stream
+        stream = self._shared_stream if is_built_in(learner) else self.stream
         return rows_at(stream, index, repeated=repeated)
+
+    @cached_property
+    def _shared_stream(self) -> Round:
+        return replace(self.stream, X=self.shared)

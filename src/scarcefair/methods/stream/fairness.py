@@ -43,8 +43,8 @@ class GapBound:
     offset: float
 
     def value(self, scores: Floats) -> Any:
-        hinges = self.high * np.maximum(1 + scores, 0) + self.low * np.maximum(1 - scores, 0)
-        return hinges.mean(axis=-1) - self.offset
+        hinges = np.maximum(1 + scores, 0) @ self.high + np.maximum(1 - scores, 0) @ self.low
+        return hinges / len(self.high) - self.offset
 
     def slopes(self, scores: Floats) -> Floats:
         return self.high * (scores > -1) - self.low * (scores < 1)
@@ -58,7 +58,7 @@ class RatePenalty:
     offset: float
 
     def value(self, scores: Floats) -> Any:
-        return (self.weight * expit(scores)).mean(axis=-1) - self.offset
+        return expit(scores) @ self.weight / len(self.weight) - self.offset
 
     def slopes(self, scores: Floats) -> Floats:
         smoothed = expit(scores)

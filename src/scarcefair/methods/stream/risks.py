@@ -47,12 +47,17 @@ class Loss:
     """Given f and y, the derivative of y * l(f) + (1 - y) * l(-f), for any real y."""
 
 
+def _softplus(z: Floats) -> Floats:
+    """Return log(1 + exp(z)), several times faster than `np.logaddexp` does."""
+    return np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0)
+
+
 LOSSES = {
     "double_hinge": Loss(
         lambda z: np.maximum(-z, np.maximum(0, (1 - z) / 2)),
         lambda f, y: np.copysign(np.abs(f) > 1, f) / 2 + (0.5 - y),
     ),
-    "logistic": Loss(lambda z: np.logaddexp(0, -z), lambda f, y: expit(f) - y),
+    "logistic": Loss(lambda z: _softplus(-z), lambda f, y: expit(f) - y),
     "squared": Loss(lambda z: (1 - z) ** 2 / 4, lambda f, y: (f + 1) / 2 - y),
     "sigmoid": Loss(lambda z: expit(-z), lambda f, y: (1 - 2 * y) * expit(f) * expit(-f)),
 }
@@ -73,7 +78,7 @@ class UnbiasedRisk:
 
     def value(self, scores: Floats) -> Any:
         loss, positive = self.loss.value, self.positive
-        return (positive * loss(scores) + (1 - positive) * loss(-scores)).mean(axis=-1)
+        return (loss(scores) @ positive + loss(-scores) @ (1 - positive)) / len(positive)
 
     def slopes(self, scores: Floats) -> Floats:
         return self.loss.slope(scores, self.positive)
@@ -87,7 +92,7 @@ class NegativeRisk:
     negative: Floats
 
     def value(self, scores: Floats) -> Any:
-        return (self.negative * self.loss.value(-scores)).mean(axis=-1)
+        return self.loss.value(-scores) @ self.negative / len(self.negative)
 
     def slopes(self, scores: Floats) -> Floats:
         return self.negative * self.loss.slope(scores, 0.0)
@@ -146,9 +151,9 @@ class FlagLikelihood:
 
     def value(self, scores: Floats) -> Any:
         with np.errstate(divide="ignore"):
-            unflagged = np.logaddexp(0, scores + np.log1p(-self.flag_rate))
+            unflagged = _softplus(scores + np.log1p(-self.flag_rate))
         evidence = np.where(self.flagged, scores + np.log(self.flag_rate), unflagged)
-        return (np.logaddexp(0, scores) - evidence).mean(axis=-1)
+        return (_softplus(scores) - evidence).mean(axis=-1)
 
     def slopes(self, scores: Floats) -> Floats:
         odds = np.exp(np.minimum(scores, 300, dtype=np.float64))

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,12 +28,12 @@ class Schedule:
     epochs: int = 1
     seed: int = 0
 
-    @property
+    @cached_property
     def held_back(self) -> Ints:
         n_held = math.ceil(_HELD_BACK * (self.n_rows - 1)) if self.epochs > 1 else 0
         return np.arange(self.n_rows - n_held, self.n_rows)
 
-    @property
+    @cached_property
     def first_epoch(self) -> list[Ints]:
         return in_rounds(np.arange(self.n_rows - len(self.held_back)), self.rounds)
 
@@ -69,4 +71,7 @@ def rows_at(rows: Round, at: Ints | slice, *, repeated: bool = False) -> Round:
 
 def in_rounds(order: Ints, rounds: int) -> list[Ints]:
     """Cut rows into so many rounds, or into rounds of one where there are fewer."""
-    return np.array_split(order, min(rounds, len(order))) if len(order) else []
+    rounds = min(rounds, len(order))
+    size, n_larger = divmod(len(order), rounds or 1)
+    edges = [number * size + min(number, n_larger) for number in range(rounds + 1)]
+    return [order[start:stop] for start, stop in pairwise(edges)]
