@@ -41,8 +41,8 @@ class SharedRounds:
 class _KeptRound(SparseRows):
     """Keeps its steps too, since finding the columns of one costs as much as learning from it."""
 
-    def __init__(self, matrix: Matrix) -> None:
-        super().__init__(matrix)
+    def __init__(self, X: Matrix) -> None:
+        super().__init__(X.data, X.indices, X.indptr, X.shape[1])
         self._steps: dict[tuple[int, int], SparseRows] = {}
 
     def __getitem__(self, rows: slice) -> SparseRows:

@@ -7,7 +7,7 @@ import numpy as np
 
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.errors import InputError, unknown_name
-from scarcefair.methods.stream.matrices import Gradient, unwrapped, weight_gradient, wrapped
+from scarcefair.methods.stream.matrices import Gradient, as_csr, weight_gradient, wrapped
 from scarcefair.methods.stream.risks import Term
 from scarcefair.methods.stream.weights import Weights
 from scarcefair.spec import Settings, Spec
@@ -27,7 +27,7 @@ class Forward(NamedTuple):
     """Each head's scores. A linear model has one head."""
     inputs: Matrix
     hidden: Any = None
-    """A network's outputs, by level, row and unit."""
+    """A network's outputs, by level, unit and row: NumPy is fastest along a long last axis."""
 
 
 def backbone_defaults(name: str) -> Settings:
@@ -56,7 +56,7 @@ class RowNorm:
         self._n_rows = 0
 
     def add(self, X: Matrix) -> None:
-        X, n_rows = unwrapped(X), min(X.shape[0], 64)  # a sample of each round is enough
+        n_rows = min(X.shape[0], 64)  # a sample of each round is enough
         entries = X[:n_rows] if isinstance(X, np.ndarray) else X.data[: X.indptr[n_rows]]
         self._sum += float(np.vdot(entries, entries))
         self._n_rows += n_rows
@@ -133,7 +133,7 @@ class HedgeMLP:
         parts = [
             # Values, L2 penalty and pace.
             (inner, l2, 2 / width),
-            (np.zeros((depth, 1, width)), 0, np.r_[0.1, [2 / width] * (depth - 1)][:, None, None]),
+            (np.zeros((depth, width, 1)), 0, np.r_[0.1, [2 / width] * (depth - 1)][:, None, None]),
             (heads, l2, width**-0.5),
             (np.zeros((depth, 1)), 0, width**-0.5),
         ]
@@ -153,19 +153,19 @@ class HedgeMLP:
         return np.concatenate([self.forward(x, averaged=True).scores for x in blocks])
 
     def forward(self, X: Matrix, *, averaged: bool = False) -> Forward:
-        X = unwrapped(X).astype(np.float32, copy=False)
+        X = (X if isinstance(X, np.ndarray) else as_csr(X)).astype(np.float32, copy=False)
         X = wrapped(X * np.float32(1 / self.row_norm.value))
         inner, biases, heads, head_biases = unflattened(
             self._rest.read(averaged=averaged), self._shapes
         )
-        hidden = np.empty((len(heads), X.shape[0], heads.shape[1]), np.float32)
-        hidden[0] = self._first.applied_to(X, averaged=averaged)
+        hidden = np.empty((*biases.shape[:2], X.shape[0]), np.float32)
+        hidden[0] = self._first.applied_to(X, averaged=averaged).T
         for level, outputs in enumerate(hidden):
             if level:
-                np.matmul(hidden[level - 1], inner[level - 1], out=outputs)
+                np.matmul(inner[level - 1].T, hidden[level - 1], out=outputs)
             outputs += biases[level]
             np.maximum(outputs, 0, out=outputs)
-        scores = ((hidden @ heads)[..., 0] + head_biases).astype(np.float64)
+        scores = ((heads.mT @ hidden)[:, 0] + head_biases).astype(np.float64)
         return Forward(self.alpha @ scores, scores, X, hidden)
 
     def backward(self, forward: Forward, objective: Term) -> list[Gradient]:
@@ -173,20 +173,20 @@ class HedgeMLP:
         inner, _, heads, _ = unflattened(self._rest.read(), self._shapes)
         weighted = self.alpha[:, None] * objective.slopes(forward.heads)
         hidden, head_slopes = forward.hidden, weighted.astype(np.float32)
-        slopes, is_active = head_slopes[..., None] * heads.mT, hidden > 0
+        slopes, is_active = heads * head_slopes[:, None], hidden > 0
         for level in reversed(range(len(hidden))):
             slopes[level] *= is_active[level]
             if level:
-                slopes[level - 1] += slopes[level] @ inner[level - 1].T
+                slopes[level - 1] += inner[level - 1] @ slopes[level]
         # A product with ones sums the rows several times faster than `sum` does.
-        ones = np.ones(hidden.shape[1], np.float32)
+        ones = np.ones(hidden.shape[2], np.float32)
         rest = (
-            hidden[:-1].mT @ slopes[1:],
-            ones @ slopes,
-            head_slopes[:, None] @ hidden,
+            hidden[:-1] @ slopes[1:].mT,
+            slopes @ ones,
+            hidden @ head_slopes[..., None],
             head_slopes @ ones,
         )
-        return [weight_gradient(forward.inputs, slopes[0]), Gradient(np.concatenate(rest, None))]
+        return [weight_gradient(forward.inputs, slopes[0].T), Gradient(np.concatenate(rest, None))]
 
     def step(self, forward: Forward, objective: Term, n_rows: int, size: float) -> None:
         for weights, gradient in zip(self.weights, self.backward(forward, objective), strict=True):

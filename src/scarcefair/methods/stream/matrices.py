@@ -20,45 +20,45 @@ class Gradient(NamedTuple):
 
 
 class SparseRows:
-    """A CSR matrix that finds the columns it uses once, for the forward and the backward pass."""
+    """The arrays of a CSR matrix. It finds the columns in use once, for both passes of a step."""
 
-    def __init__(self, matrix: Matrix) -> None:
-        self.matrix, self.shape = matrix, matrix.shape
+    def __init__(self, data: Floats, indices: Ints, indptr: Ints, width: int) -> None:
+        self.data, self.indices, self.indptr = data, indices, indptr
+        self.shape = len(indptr) - 1, width
 
     def __getitem__(self, rows: slice) -> "SparseRows":
-        # SciPy's own slicing tests every entry's column, and takes three times as long.
+        """Return a view, where SciPy would copy the rows and test each entry's column."""
         start, stop, _ = rows.indices(self.shape[0])
-        X, ends = self.matrix, self.matrix.indptr[start : stop + 1]
-        parts = X.data[ends[0] : ends[-1]], X.indices[ends[0] : ends[-1]], ends - ends[0]
-        return SparseRows(sparse.csr_array(parts, shape=(stop - start, self.shape[1])))
+        ends = self.indptr[start : stop + 1]
+        at = slice(ends[0], ends[-1])
+        return SparseRows(self.data[at], self.indices[at], ends - ends[0], self.shape[1])
 
     @cached_property
-    def packed(self) -> tuple[Index, Matrix]:
-        """The columns to work on, and the matrix with those alone."""
-        # Finding them pays only where there are fewer entries than columns.
-        if len(self.matrix.data) >= self.shape[1]:
-            return ALL, self.matrix
-        return without_empty_columns(self.matrix)
-
-    @cached_property
-    def packed_transpose(self) -> Matrix:
-        return self.packed[1].T
+    def packed(self) -> tuple[Index, Matrix, Matrix]:
+        """The columns to work on, the matrix with those alone, and its transpose."""
+        # Finding the columns in use pays only where there are fewer entries than columns.
+        is_thin = len(self.data) < self.shape[1]
+        columns, X = without_empty_columns(self) if is_thin else (ALL, as_csr(self))
+        return columns, X, X.T
 
 
 def wrapped(X: Matrix) -> Matrix:
     """Return dense rows as they are, and sparse ones as `SparseRows`."""
-    return X if isinstance(X, (np.ndarray, SparseRows)) else SparseRows(X)
+    if isinstance(X, (np.ndarray, SparseRows)):
+        return X
+    return SparseRows(X.data, X.indices, X.indptr, X.shape[1])
 
 
-def unwrapped(X: Matrix) -> Matrix:
-    return X.matrix if isinstance(X, SparseRows) else X
+def as_csr(X: Matrix) -> Matrix:
+    parts = X if isinstance(X, np.ndarray) else (X.data, X.indices, X.indptr)
+    return sparse.csr_array(parts, shape=X.shape)
 
 
 def stacked(blocks: list[Matrix]) -> Matrix:
     """Return the blocks' rows as one matrix, which is sparse if any of them is."""
     if all(isinstance(block, np.ndarray) for block in blocks):
         return np.vstack(blocks)
-    return sparse.vstack([sparse.csr_array(unwrapped(block)) for block in blocks], format="csr")
+    return sparse.vstack([as_csr(block) for block in blocks], format="csr")
 
 
 def without_empty_columns(X: Matrix) -> tuple[Ints, Matrix]:
@@ -71,7 +71,8 @@ def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
     """Return X' slopes: the gradient in W, given the slopes in X W."""
     if isinstance(X, np.ndarray):
         return Gradient(X.T @ slopes)
-    return Gradient(X.packed_transpose @ slopes, X.packed[0])
+    columns, _, transpose = X.packed
+    return Gradient(transpose @ slopes, columns)
 
 
 def _distinct(indices: Ints, width: int) -> tuple[Ints, Ints]:

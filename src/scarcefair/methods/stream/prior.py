@@ -15,7 +15,7 @@ _GUESSED_LIFT, _FEW_FLAGS = 4, 200
 """Until there are so many flags, a positive is guessed to have 4 times a row's odds of a flag."""
 _LENT_FLAGS = 10
 """A group is lent so many flags at everyone's rate."""
-_NEAR_TOP = expit(CENTRES) ** 4
+_NEAR_TOP, _PROMISED = expit(CENTRES) ** 4, expit(CENTRES) ** 5
 
 
 class FlagCounts:
@@ -81,7 +81,7 @@ def relative_flag_rates(by_flag: Floats) -> Floats:
     It compares the flags of the top scores with the positives that those scores promise.
     """
     found = by_flag[:, 1] @ _NEAR_TOP
-    promised = by_flag.sum(axis=1) @ (_NEAR_TOP * expit(CENTRES))
+    promised = by_flag.sum(axis=1) @ _PROMISED
     expected = promised * (found.sum() + 0.1) / (promised.sum() + 0.1)
     return np.asarray((found + _LENT_FLAGS) / (expected + _LENT_FLAGS))
 

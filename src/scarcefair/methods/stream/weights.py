@@ -61,7 +61,7 @@ class Weights:
 
     def applied_to(self, X: Matrix, *, averaged: bool = False) -> Floats:
         """Return X W."""
-        at, X = (ALL, X) if isinstance(X, np.ndarray) else X.packed
+        at, X = (ALL, X) if isinstance(X, np.ndarray) else X.packed[:2]
         return X @ self.read(at, averaged=averaged)  # type: ignore[no-any-return]
 
     def step(self, gradient: Gradient, n_rows: int, size: float) -> None:
