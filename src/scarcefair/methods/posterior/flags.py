@@ -172,8 +172,9 @@ class _FlagLikelihood:
         gradient[..., :-1] = (residual * of_curve) @ self._design
         gradient[..., -1:] = residual.sum(axis=-1, keepdims=True) * of_rate
         information = np.empty((*coefficients.shape, size + 1))
-        squares = (weight * of_curve**2) @ self._products
-        information[..., :-1, :-1] = squares.reshape(*squares.shape[:-1], size, size)
+        # One matrix product is several times faster than one for each prior.
+        squares = (weight * of_curve**2).reshape(weight[..., 0].size, -1) @ self._products
+        information[..., :-1, :-1] = squares.reshape(*weight.shape[:-1], size, size)
         crossed = (weight * of_curve) @ self._design * of_rate
         information[..., -1, :-1] = information[..., :-1, -1] = crossed
         information[..., -1, -1] = weight.sum(axis=-1) * of_rate[..., 0] ** 2

@@ -11,6 +11,9 @@ from scarcefair.arrays import Floats, Ints, Matrix
 Index = Ints | slice | int
 ALL = slice(None)
 
+_FEW_ENTRIES = 5000
+"""With fewer, making a SciPy matrix takes longer than a product by `np.bincount`."""
+
 
 class Gradient(NamedTuple):
     """A gradient summed over rows, without the L2 penalty. It is zero except `at` these weights."""
@@ -33,13 +36,43 @@ class SparseRows:
         at = slice(ends[0], ends[-1])
         return SparseRows(self.data[at], self.indices[at], ends - ends[0], self.shape[1])
 
+    @property
+    def columns(self) -> Index:
+        """The columns to work on. Both products leave the others out."""
+        return self._packing[0]
+
+    def times(self, weights: Floats) -> Floats:
+        """Return X W, given the rows of W for `columns`."""
+        if weights.ndim == 1 and 0 < len(self.data) < _FEW_ENTRIES:
+            products = self.data * weights.take(self._packing[1])
+            return np.bincount(self._row_of_entry, products, self.shape[0])
+        return self._packed[0] @ weights  # type: ignore[no-any-return]
+
+    def transposed_times(self, slopes: Floats) -> Floats:
+        """Return the rows of X' slopes for `columns`."""
+        if slopes.ndim == 1 and 0 < len(self.data) < _FEW_ENTRIES:
+            _, places, width = self._packing
+            return np.bincount(places, self.data * slopes.take(self._row_of_entry), width)
+        return self._packed[1] @ slopes  # type: ignore[no-any-return]
+
     @cached_property
-    def packed(self) -> tuple[Index, Matrix, Matrix]:
-        """The columns to work on, the matrix with those alone, and its transpose."""
+    def _packing(self) -> tuple[Index, Ints, int]:
+        """The columns, each entry's place among them, and their number."""
         # Finding the columns in use pays only where there are fewer entries than columns.
-        is_thin = len(self.data) < self.shape[1]
-        columns, X = without_empty_columns(self) if is_thin else (ALL, as_csr(self))
-        return columns, X, X.T
+        if len(self.data) >= self.shape[1]:
+            return ALL, self.indices, self.shape[1]
+        columns, places = _distinct(self.indices, self.shape[1])
+        return columns, places, len(columns)
+
+    @cached_property
+    def _packed(self) -> tuple[Matrix, Matrix]:
+        _, places, width = self._packing
+        X = sparse.csr_array((self.data, places, self.indptr), shape=(self.shape[0], width))
+        return X, X.T
+
+    @cached_property
+    def _row_of_entry(self) -> Ints:
+        return np.arange(self.shape[0]).repeat(self.indptr[1:] - self.indptr[:-1])
 
 
 def wrapped(X: Matrix) -> Matrix:
@@ -71,8 +104,7 @@ def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
     """Return X' slopes: the gradient in W, given the slopes in X W."""
     if isinstance(X, np.ndarray):
         return Gradient(X.T @ slopes)
-    columns, _, transpose = X.packed
-    return Gradient(transpose @ slopes, columns)
+    return Gradient(X.transposed_times(slopes), X.columns)
 
 
 def _distinct(indices: Ints, width: int) -> tuple[Ints, Ints]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -51,8 +51,8 @@ class Schedule:
 def in_steps(rows: Round, n_seen: int) -> Iterator[Round]:
     """Cut a round that is large beside the stream so far. Early steps teach most, so are small."""
     n_rows, start = len(rows.flagged), 0
-    if not isinstance(rows.X, np.ndarray):
-        rows = replace(rows, X=wrapped(rows.X))
+    if (X := wrapped(rows.X)) is not rows.X:
+        rows = Round(X, rows.group, rows.flagged, rows.label, rows.repeated)
     while n_rows - start >= 2 * (size := _step_rows(n_seen + start)):
         yield rows_at(rows, slice(start, start + size))
         start += size

@@ -60,9 +60,10 @@ class Weights:
         self._lead = self._last_read = None
 
     def applied_to(self, X: Matrix, *, averaged: bool = False) -> Floats:
-        """Return X W."""
-        at, X = (ALL, X) if isinstance(X, np.ndarray) else X.packed[:2]
-        return X @ self.read(at, averaged=averaged)  # type: ignore[no-any-return]
+        """Return X W, for an array or `SparseRows`."""
+        is_dense = isinstance(X, np.ndarray)
+        weights = self.read(ALL if is_dense else X.columns, averaged=averaged)
+        return X @ weights if is_dense else X.times(weights)  # type: ignore[no-any-return]
 
     def step(self, gradient: Gradient, n_rows: int, size: float) -> None:
         """Take one step for `n_rows` new rows. With none, it amends the steps taken before."""
