@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,19 +15,16 @@ from sklearn.utils import check_random_state
 from scarcefair.arrays import Bools, Floats, Ints
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.inputs import GroupNames, check_aligned, encode_groups, match_groups, select_groups
-from scarcefair.inputs.columns import in_order
 from scarcefair.methods.builtin.fopu import fopu
 from scarcefair.methods.builtin.pu import pu
 from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.goal import Goal, frontier
 from scarcefair.methods.stream.encoder import Parsed, StreamEncoder
+from scarcefair.methods.stream.fitted import FittedStream
 from scarcefair.methods.stream.flags import flag_classes, read_flags, refuse_doubtful_flag
-from scarcefair.methods.stream.learner import DivergedError, PULearner
 from scarcefair.methods.stream.rates import Prior, estimated_counts
 from scarcefair.methods.stream.schedule import Schedule
-from scarcefair.methods.stream.snapshot import Snapshot
-from scarcefair.methods.stream.thresholded import ThresholdedLearner
 from scarcefair.metrics import Criterion, Metrics
 from scarcefair.metrics.audit import Audit
 from scarcefair.metrics.criteria import gap_name
@@ -37,19 +33,6 @@ from scarcefair.spec import Spec
 _METHOD_OF = {"thresholds": stream_threshold, "loss": fopu, None: pu}
 _OF_THE_GOAL = ("criterion", "tolerance", "metric")
 _FIT_ROUNDS, _ROWS_AT_ONCE = 200, 8192
-
-
-@dataclass(frozen=True)
-class _Fitted:
-    """All that fitting makes. It is assigned last, so a refused call leaves what was there."""
-
-    encoder: StreamEncoder
-    learner: PULearner
-    values: NDArray[Any]
-    """The two values of y, the flag last."""
-    groups: GroupNames
-    fixed: dict[str, Any]
-    """The settings that cannot change in mid-stream."""
 
 
 class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -209,7 +192,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             fitted = self._start(X, y, sensitive_features, classes, groups, self._rng())
         fitted, parsed, flagged, group = self._admit(fitted, X, y, sensitive_features)
         fitted.learner.train(Round(fitted.encoder.learn(parsed), group, flagged))
-        self._fitted = fitted
+        self._fitted = fitted  # last, so that a refused call leaves what was there
         return self
 
     def add_flags(self, X: Any, *, sensitive_features: Any = None) -> Self:
@@ -227,8 +210,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Return each row's distance from its group's threshold: above 0 means `classes_[1]`."""
-        margins = self._margins(X, sensitive_features)
-        return margins if self._flag_sorts_last() else -margins
+        return self._state().flag_order * self._margins(X, sensitive_features)
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> NDArray[Any]:
         is_positive = self._margins(X, sensitive_features) > 0
@@ -239,10 +221,10 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         This is the risk to rank a review queue by. `predict` does not cut it at a half.
         """
-        scores = self._scores(X)
-        group = self._known_groups(X, sensitive_features)
-        chance = self._latest().probabilities(scores, group)
-        return np.column_stack([1 - chance, chance][:: 1 if self._flag_sorts_last() else -1])
+        fitted = self._state()
+        scores, group = fitted.scores(X), self._known_groups(X, sensitive_features)
+        chance = fitted.latest.probabilities(scores, group)
+        return np.column_stack([1 - chance, chance][:: fitted.flag_order])
 
     def score(self, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
         """Estimate `metric` against the hidden labels, from the flags y and `prior_`."""
@@ -255,43 +237,34 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def frontier(self, tolerances: Iterable[float] | None = None) -> pd.DataFrame:
         """Tabulate what each tolerance would give, as `audit_` would estimate it."""
-        latest, groups = self._with_thresholds(), self.groups_
-
-        def audit_at(goal: Goal) -> Audit:
-            return latest.audit(latest.thresholds(goal), groups)
-
-        return frontier(audit_at, self._goal(), tolerances)
+        return frontier(self._with_thresholds().audit, self._goal(), tolerances)
 
     @property
     def audit_(self) -> Audit:
-        return self._latest().audit(self._thresholds(self._latest()), self.groups_)
+        return self._state().audit(self._threshold_goal())
 
     @property
     def history_(self) -> pd.DataFrame:
-        gap = gap_name(self.criterion)
-        return pd.DataFrame(
-            {"rows": one.n_rows, "flags": one.n_flags, **one.summary(self._thresholds(one), gap)}
-            for one in map(replace, self._state().learner.monitor.snapshots)
-            if one.n_flags
-        )
+        return self._state().history(self._threshold_goal(), gap_name(self.criterion))
 
     @property
     def prior_(self) -> float:
-        told = self._latest().prior
+        told = self._state().latest.prior
         return told if isinstance(told, float) else self.audit_.prior
 
     @property
     def flag_rates_(self) -> dict[Hashable, float]:
-        return dict(zip(self.groups_, self._latest().posterior.flag_rates.tolist(), strict=True))
+        rates = self._state().latest.posterior.flag_rates
+        return dict(zip(self.groups_, rates.tolist(), strict=True))
 
     @property
     def thresholds_(self) -> dict[Hashable, float]:
-        thresholds = self._thresholds(self._with_thresholds())
+        thresholds = self._with_thresholds().latest.thresholds(self._goal())
         return dict(zip(self.groups_, thresholds.tolist(), strict=True))
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._state().values[:: 1 if self._flag_sorts_last() else -1]
+        return self._state().values[:: self._fitted.flag_order]
 
     @property
     def groups_(self) -> GroupNames:
@@ -318,7 +291,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _start(
         self, X: Any, y: Any, sensitive_features: Any, classes: Any, groups: Any, rng: Any
-    ) -> _Fitted:
+    ) -> FittedStream:
         if self.fairness not in list(_METHOD_OF):
             raise unknown_name("fairness", self.fairness, _METHOD_OF)
         method, encoder = _METHOD_OF[self.fairness], StreamEncoder(X)
@@ -332,9 +305,9 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         free = _OF_THE_GOAL if self.fairness == "thresholds" else ()
         watched = {*given, "fairness", "backbone", "pos_label"} - {*free}
         fixed = {name: getattr(self, name) for name in sorted(watched)}
-        return _Fitted(encoder, method(stream, rng, **settings), values, names, fixed)
+        return FittedStream(encoder, method(stream, rng, **settings), values, names, fixed)
 
-    def _unchanged(self) -> _Fitted:
+    def _unchanged(self) -> FittedStream:
         fitted = self._state()
         if not fitted.fixed.items() <= vars(self).items():
             changed = [name for name, value in fitted.fixed.items() if getattr(self, name) != value]
@@ -346,8 +319,8 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return fitted
 
     def _admit(
-        self, fitted: _Fitted, X: Any, y: Any, sensitive_features: Any
-    ) -> tuple[_Fitted, Parsed, Bools, Ints]:
+        self, fitted: FittedStream, X: Any, y: Any, sensitive_features: Any
+    ) -> tuple[FittedStream, Parsed, Bools, Ints]:
         """Make every check that can refuse a round, and only then count its flags."""
         parsed, flagged = fitted.encoder.parse(X), read_flags(y, fitted.values)
         indexed = y if isinstance(y, (pd.Series, pd.DataFrame)) else flagged
@@ -371,7 +344,7 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _known_groups(self, X: Any, sensitive_features: Any) -> Ints | None:
         """Return the rows' groups, or None where they are neither needed nor given."""
         is_given = self.sensitive is not None or sensitive_features is not None
-        if not (is_given or self._has_thresholds()):
+        if not (is_given or self._state().has_thresholds):
             return None
         check_aligned(X=X, sensitive_features=sensitive_features)
         return match_groups(select_groups(X, self.sensitive, sensitive_features), self.groups_)
@@ -386,25 +359,16 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"prior has no entry for the group(s) {absent}.")
         return tuple(map(dict(prior).__getitem__, groups))
 
-    def _scores(self, X: Any) -> Floats:
-        fitted = self._state()
-        if fitted.encoder.is_ready(X):
-            # Checking X would take as long as scoring it, and a NaN shows in the scores too.
-            with suppress(DivergedError):
-                return fitted.learner.scores(X)
-        return fitted.learner.scores(fitted.encoder.encode(fitted.encoder.parse(X)))
-
     def _margins(self, X: Any, sensitive_features: Any) -> Floats:
         """Return each row's score less its group's threshold: above 0 means positive."""
-        scores = self._scores(X)
-        if self._has_thresholds():
-            scores -= self._thresholds(self._latest())[self._known_groups(X, sensitive_features)]
+        fitted = self._state()
+        scores = fitted.scores(X)
+        if goal := self._threshold_goal():
+            scores -= fitted.latest.thresholds(goal)[self._known_groups(X, sensitive_features)]
         return scores
 
-    def _thresholds(self, snapshot: Snapshot) -> Floats:
-        if self._has_thresholds():
-            return snapshot.thresholds(self._goal())
-        return np.zeros(len(snapshot.by_flag))
+    def _threshold_goal(self) -> Goal | None:
+        return self._goal() if self._state().has_thresholds else None
 
     def _goal(self) -> Goal:
         return Goal(self.criterion, self.tolerance, self.metric)
@@ -412,22 +376,12 @@ class OnlinePUClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-    def _state(self) -> _Fitted:
+    def _state(self) -> FittedStream:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This OnlinePUClassifier is not fitted: call fit or partial_fit.")
         return self._fitted
 
-    def _latest(self) -> Snapshot:
-        return self._state().learner.monitor.latest
-
-    def _has_thresholds(self) -> bool:
-        return isinstance(self._state().learner, ThresholdedLearner)
-
-    def _with_thresholds(self) -> Snapshot:
-        if not self._has_thresholds():
+    def _with_thresholds(self) -> FittedStream:
+        if not self._state().has_thresholds:
             raise AttributeError("Only fairness='thresholds' has thresholds and a frontier.")
-        return self._latest()
-
-    def _flag_sorts_last(self) -> bool:
-        other, flag = self._state().values.tolist()
-        return bool(in_order([other, flag])[1] == flag)
+        return self._fitted

@@ -1,6 +1,7 @@
 """A fixed-size summary of the scores that a learner gave to rows before it learned from them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from scarcefair.arrays import Bools, Floats, Ints
 
 N_BINS = 256
 _BINS_PER_RADIAN = (N_BINS - 1e-6) / np.pi
-_MOST_UNCOUNTED = 4096
+_MOST_UNCOUNTED = 2048
 
 
 def score_at(position: Floats) -> Floats:
@@ -36,7 +37,7 @@ class Histogram:
     def __init__(self, n_groups: int, share: float, memory: float) -> None:
         self._counts = np.zeros((n_groups, 3, N_BINS))
         """Rows that came unflagged, rows that came flagged, and flags that came late."""
-        self._uncounted: list[tuple[Floats, Ints, float]] = []
+        self._uncounted: list[tuple[Floats, Ints, Any]] = []
         """Scores that are not yet in the counts, with their lines there and their weight."""
         self._n_uncounted = 0
         self._faded = 1.0
@@ -46,6 +47,10 @@ class Histogram:
         self.n_rows = self.n_flags = self._n_late = 0
         self.total = 0.0
         """The rows that it holds, each counted as far as it has not faded."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._count()
+        return vars(self)
 
     def by_flag(self) -> Floats:
         """Return a copy of the counts, shaped (group, flag, bin)."""
@@ -82,7 +87,7 @@ class Histogram:
 
     def _note(self, scores: Floats, line: Ints) -> None:
         self._uncounted.append((scores, line, 1 / self._faded))
-        self._n_uncounted += len(scores) + 1
+        self._n_uncounted += len(scores)
         if self._n_uncounted > _MOST_UNCOUNTED:
             self._count()
 

@@ -1,7 +1,7 @@
 """Work on a round's rows that, where they are sparse, costs their entries and not their width."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -41,19 +41,19 @@ class SparseRows:
         """The columns to work on. Both products leave the others out."""
         return self._packing[0]
 
-    def times(self, weights: Floats) -> Floats:
+    def times(self, weights: Floats) -> Any:
         """Return X W, given the rows of W for `columns`."""
         if weights.ndim == 1 and 0 < len(self.data) < _FEW_ENTRIES:
             products = self.data * weights.take(self._packing[1])
             return np.bincount(self._row_of_entry, products, self.shape[0])
-        return self._packed[0] @ weights  # type: ignore[no-any-return]
+        return self._packed[0] @ weights
 
-    def transposed_times(self, slopes: Floats) -> Floats:
+    def transposed_times(self, slopes: Floats) -> Any:
         """Return the rows of X' slopes for `columns`."""
         if slopes.ndim == 1 and 0 < len(self.data) < _FEW_ENTRIES:
             _, places, width = self._packing
             return np.bincount(places, self.data * slopes.take(self._row_of_entry), width)
-        return self._packed[1] @ slopes  # type: ignore[no-any-return]
+        return self._packed[1] @ slopes
 
     @cached_property
     def _packing(self) -> tuple[Index, Ints, int]:

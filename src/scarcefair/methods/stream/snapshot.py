@@ -45,8 +45,9 @@ class Snapshot:
     def _thresholds(self) -> dict[Goal, Floats]:
         return {}
 
-    def thresholds(self, goal: Goal) -> Floats:
-        if not self.n_flags:
+    def thresholds(self, goal: Goal | None) -> Floats:
+        """Return each group's threshold. Without a goal, or before the first flag, it is 0."""
+        if goal is None or not self.n_flags:
             return np.zeros(len(self.by_flag))
         if goal not in self._thresholds:
             self._thresholds[goal] = self.curves.fair_thresholds(goal)
@@ -63,8 +64,11 @@ class Snapshot:
             for curve, weights in zip(curves, n_rows, strict=True)
         ]
         position = position_of(scores)
-        along = group * N_BINS + np.clip(position - 0.5, 0, N_BINS - 1)
-        chance = np.interp(along, np.arange(curves.size), np.ravel(falling))
+        # Bins are evenly spaced, so `np.interp`'s search for each score is not needed.
+        along = np.clip(position - 0.5, 0, N_BINS - 1)
+        below = np.minimum(along.astype(np.intp), N_BINS - 2)
+        low, high = (np.take(falling, group * N_BINS + below + side) for side in (0, 1))
+        chance = low + (high - low) * (along - below)
         return np.asarray((1 - _TIE_BREAK) * chance + _TIE_BREAK * (1 - position / N_BINS))
 
     def audit(self, thresholds: Floats, groups: GroupNames) -> Audit:

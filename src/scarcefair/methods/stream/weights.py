@@ -46,13 +46,13 @@ class Weights:
 
     def read(self, at: Index = ALL, *, averaged: bool = False) -> Floats:
         """Return the weights, or their running average if one is kept. Do not write to them."""
+        if averaged:
+            weights = self._shrunk(at)
+            return weights if self._lead is None else weights - self._lead_scale * self._lead[at]
         # A step reads the very weights that its forward pass did.
         if self._last_read is None or self._last_read[0] is not at:
             self._last_read = at, self._shrunk(at)
-        weights = self._last_read[1]
-        if averaged and self._lead is not None:
-            weights = weights - self._lead_scale * self._lead[at]
-        return weights
+        return self._last_read[1]
 
     def write(self, values: Floats) -> None:
         self._values[:] = values
