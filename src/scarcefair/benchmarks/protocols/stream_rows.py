@@ -10,7 +10,7 @@ from scarcefair.errors import UnusableDataError
 from scarcefair.methods.contract import LabeledRows, Learner, Round, Rows
 from scarcefair.methods.stream.encoder import StreamEncoder
 from scarcefair.methods.stream.learner import PULearner
-from scarcefair.methods.stream.matrices import SparseRows, stacked, without_empty_columns
+from scarcefair.methods.stream.matrices import SparseRows, stacked
 from scarcefair.methods.stream.schedule import in_rounds
 from scarcefair.methods.stream.thresholded import SharedThresholdLearner, ThresholdedLearner
 
@@ -68,9 +68,11 @@ def encoded(dataset: Dataset, stream: Ints, test: Ints, rounds: int) -> list[Lab
     X = stacked([encoder.learn(parsed.at(slice(part[0], part[-1] + 1))) for part in parts])
     X_test = encoder.encode(encoder.parse(features(test)))
     if sparse.issparse(X):
-        # A column that the stream never uses learns nothing, and most are never used.
-        columns, X = without_empty_columns(X)
-        X_test = X_test[:, columns]
+        # A column that the stream never uses learns nothing, and most are never used. The
+        # commonest go first, so that a step finds its weights close together in memory.
+        uses = np.bincount(X.indices)
+        columns = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
+        X, X_test = X[:, columns], X_test[:, columns]
         if not dataset.is_text:
             X, X_test = X.toarray(), X_test.toarray()
     return [

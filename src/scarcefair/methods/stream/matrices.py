@@ -94,12 +94,6 @@ def stacked(blocks: list[Matrix]) -> Matrix:
     return sparse.vstack([as_csr(block) for block in blocks], format="csr")
 
 
-def without_empty_columns(X: Matrix) -> tuple[Ints, Matrix]:
-    """Return the columns of a sparse X that hold an entry, and X with those alone."""
-    columns, places = _distinct(X.indices, X.shape[1])
-    return columns, sparse.csr_array((X.data, places, X.indptr), shape=(X.shape[0], len(columns)))
-
-
 def weight_gradient(X: Matrix, slopes: Floats) -> Gradient:
     """Return X' slopes: the gradient in W, given the slopes in X W."""
     if isinstance(X, np.ndarray):
