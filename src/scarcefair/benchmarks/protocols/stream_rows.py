@@ -67,7 +67,7 @@ def encoded(dataset: Dataset, stream: Ints, test: Ints, rounds: int) -> list[Lab
     parsed = encoder.parse(features(stream))
     X = stacked([encoder.learn(parsed.at(slice(part[0], part[-1] + 1))) for part in parts])
     X_test = encoder.encode(encoder.parse(features(test)))
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         # A column that the stream never uses learns nothing, and most are never used. The
         # commonest go first, so that a step finds its weights close together in memory.
         uses = np.bincount(X.indices)
