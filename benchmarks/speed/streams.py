@@ -1,6 +1,7 @@
 """Learning from a stream of flags, beside learners that know neither PU risks nor fairness."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,16 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from harness import Check, Row, faster, race
-from harness.samples import comments, sample
+from harness import Check, Row, faster, race, tenfold, within
+from harness.samples import Sample, comments, sample
 from river import linear_model, optim
+from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import roc_auc_score
 
 from scarcefair import OnlinePUClassifier
 from scarcefair.arrays import Floats, Ints, Matrix
+from scarcefair.datasets.builtin.toxicity import toxicity
+from scarcefair.datasets.sources import Sources
 
 Scorer = Callable[[Matrix, Ints], Any]
+Peer = dict[str, Callable[[], Scorer]]
+
+# By round size: the number of rounds, and the targets of the default and of the fairness loss.
+DENSE = {32: (2000, 2, 2), 512: (400, 3, 2), 10_000: (20, 1, 1)}
+WORDS = {32: (1000, 1, 1), 640: (200, 2, 2), 10_000: (12, 1, 1)}
+DELAY = 5
 
 
 @dataclass(frozen=True)
@@ -41,11 +52,19 @@ def dense(n_rows: int, size: int) -> Stream:
     return cut(rows.X, rows.label, rows.group, n_rows, size)
 
 
-def scarcefair(stream: Stream, **settings: Any) -> Scorer:
+def learned(stream: Stream, **settings: Any) -> OnlinePUClassifier:
     model = OnlinePUClassifier(prior=stream.prior, **settings)
     for X, flagged, group in stream.rounds:
         model.partial_fit(X, flagged, sensitive_features=group)
-    model.predict(X, sensitive_features=group)  # the thresholds are chosen when first needed
+    model.predict(X[:1], sensitive_features=group[:1])  # thresholds are chosen when first needed
+    return model
+
+
+def scarcefair(stream: Stream, **settings: Any) -> Scorer:
+    return scorer(learned(stream, **settings))
+
+
+def scorer(model: OnlinePUClassifier) -> Scorer:
     return lambda X, group: model.decision_function(X, sensitive_features=group)
 
 
@@ -63,11 +82,11 @@ def river(stream: Stream) -> Callable[[], Scorer]:
     return learn
 
 
-def sgd_classifier(stream: Stream) -> Scorer:
+def sgd_classifier(stream: Stream, encode: Callable[[Any], Matrix] = lambda X: X) -> Scorer:
     model = SGDClassifier(loss="log_loss", alpha=1e-5, random_state=0)
     for X, flagged, _ in stream.rounds:
-        model.partial_fit(X, flagged, classes=[0, 1])
-    return lambda X, group: model.decision_function(X)
+        model.partial_fit(encode(X), flagged, classes=[0, 1])
+    return lambda X, group: model.decision_function(encode(X))
 
 
 def pytorch(stream: Stream) -> Scorer:
@@ -94,39 +113,147 @@ def pytorch(stream: Stream) -> Scorer:
 
 def measure(quick: bool) -> Iterator[Row]:
     shrink = 4 if quick else 1
-    for size, n_rounds in {32: 2000, 512: 400, 1: 4000, 10_000: 20}.items():
+    yield from dense_rounds(shrink)
+    yield from word_rounds(shrink)
+    yield from raw_text(shrink)
+    yield from predictions(32_000 // shrink)
+    yield late_flags(40_000 // shrink)
+    yield probabilities(32_000 // shrink)
+    yield audits(100_000 // shrink)
+
+
+def dense_rounds(shrink: int) -> Iterator[Row]:
+    for size, (n_rounds, target, loss_target) in DENSE.items():
         stream = dense(size * n_rounds // shrink, size)
         work, peer = f"100 dense features, rounds of {size:,}", {"river": river(stream)}
-        yield versus(work, stream, peer, 2 if size in (32, 512) else None)
-        if size in (32, 512):
-            yield versus(f"{work}, `fairness='loss'`", stream, peer, 2, fairness="loss")
+        yield versus(work, stream, peer, target)
+        yield versus(f"{work}, `fairness='loss'`", stream, peer, loss_target, fairness="loss")
+        if size < 10_000:
             peer = {"PyTorch": partial(pytorch, stream)}
             yield versus(f"{work}, MLP", stream, peer, backbone="mlp")
+    stream = dense(4000 // shrink, 1)
+    yield versus("100 dense features, rounds of 1", stream, {"river": river(stream)})
+
+
+def word_rounds(shrink: int) -> Iterator[Row]:
     X, label, group = comments()
-    for size, n_rounds in {640: 200, 32: 1000, 10_000: 12}.items():
+    for size, (n_rounds, target, loss_target) in WORDS.items():
         stream = cut(X, label, group, size * n_rounds // shrink, size)
         work = f"2^18 hashed words, rounds of {size:,}"
-        peer = {"SGDClassifier": partial(sgd_classifier, stream)}
-        yield versus(work, stream, peer, 2 if size == 640 else None)
-        if size == 640:
-            yield versus(f"{work}, `risk='upu'`", stream, peer, 2, risk="upu")
+        peer: Peer = {"SGDClassifier": partial(sgd_classifier, stream)}
+        yield versus(work, stream, peer, target)
+        yield versus(f"{work}, `fairness='loss'`", stream, peer, loss_target, fairness="loss")
+
+
+def raw_text(shrink: int) -> Iterator[Row]:
+    _, label, group = comments()
+    texts = np.asarray(toxicity.function(Sources().fetch).features, dtype=object)
+    hashed = HashingVectorizer(n_features=2**18, binary=True, alternate_sign=False).transform
+    for n_rows in (6400 // shrink, 64_000 // shrink):
+        used = slice(n_rows + 5000)
+        stream = cut(texts[used], label[used], group[used], n_rows, 640)
+        peer: Peer = {
+            "HashingVectorizer and SGDClassifier": partial(sgd_classifier, stream, hashed)
+        }
+        yield versus("raw text, rounds of 640", stream, peer)
 
 
 def versus(
-    work: str,
-    stream: Stream,
-    peer: dict[str, Callable[[], Scorer]],
-    target: float | None = None,
-    **settings: Any,
+    work: str, stream: Stream, peer: Peer, target: float | None = None, **settings: Any
 ) -> Row:
-    ours, theirs = race({"scarcefair": partial(scarcefair, stream, **settings)} | peer, budget=1.5)
+    ours, theirs = race({"scarcefair": partial(scarcefair, stream, **settings)} | peer, budget=0.7)
+    check = ranks_as_well(stream, ours.answer, theirs.answer, theirs.name)
+    n_rows = sum(len(flagged) for _, flagged, _ in stream.rounds)
+    return faster(f"`partial_fit` on {n_rows:,} rows: {work}", ours, [theirs], check, target)
+
+
+def ranks_as_well(stream: Stream, ours: Scorer, theirs: Scorer, name: str) -> Check:
     X, label, group = stream.test
     # Fairness moves the groups against each other on purpose, so rank within the largest.
     largest = np.flatnonzero(group == np.bincount(group).argmax())
     auc, their_auc = (
-        roc_auc_score(label[largest], timing.answer(X[largest], group[largest]))
-        for timing in (ours, theirs)
+        roc_auc_score(label[largest], scores(X[largest], group[largest]))
+        for scores in (ours, theirs)
     )
-    check = Check(auc >= their_auc - 0.02, f"AUC {auc:.3f}; {theirs.name} {their_auc:.3f}")
-    n_rows = sum(len(flagged) for _, flagged, _ in stream.rounds)
-    return faster(f"`partial_fit` on {n_rows:,} rows: {work}", ours, [theirs], check, target)
+    return Check(auc >= their_auc - 0.02, f"AUC {auc:.3f}; {name} {their_auc:.3f}")
+
+
+def predictions(n_rows: int) -> Iterator[Row]:
+    rows = sample(96_000 + n_rows, n_features=100)
+    for work, target, (X, label, group) in [
+        ("100 dense features", 2, (rows.X, rows.label, rows.group)),
+        ("2^18 hashed words", 2, comments()),
+        ("100 features that need scaling", None, (3 + 5 * rows.X, rows.label, rows.group)),
+    ]:
+        stream = cut(X, label, group, len(label) - n_rows, 480)
+        yield prediction(f"`predict` on {n_rows:,} rows of {work}", stream, target)
+
+
+def prediction(work: str, stream: Stream, target: float | None) -> Row:
+    """Time `predict` beside a product with the weights, which are read off the unit vectors."""
+    model, (X, _, group) = learned(stream), stream.test
+    scores, width = scorer(model), X.shape[1]
+    offsets = scores(sparse.csr_array((2, width)), np.arange(2))
+    weights = scores(sparse.eye_array(width, format="csr"), np.zeros(width, int)) - offsets[0]
+    ours, bare = race(
+        {
+            "scarcefair": partial(model.predict, X, sensitive_features=group),
+            "`X @ w`": lambda: X @ weights,
+        }
+    )
+    same = np.mean(ours.answer == (bare.answer + offsets[group] > 0))
+    check = Check(same > 0.9999, f"{same:.2%} of the decisions are the product's")
+    return within(work, ours, bare, check, target)
+
+
+def late_flags(n_rows: int) -> Row:
+    def learn(stream: Stream) -> Scorer:
+        model = OnlinePUClassifier(prior=stream.prior)
+        for number, (X, flagged, group) in enumerate(stream.rounds):
+            model.partial_fit(X, np.zeros_like(flagged), sensitive_features=group)
+            if number >= DELAY:
+                X, flagged, group = stream.rounds[number - DELAY]
+                model.add_flags(X[flagged == 1], sensitive_features=group[flagged == 1])
+        return scorer(model)
+
+    short, long = dense(n_rows, 400), dense(10 * n_rows, 400)
+    return tenfold(
+        f"`partial_fit` and `add_flags`, with flags {DELAY} rounds late",
+        {f"{400 * len(one.rounds):,} rows": partial(learn, one) for one in (short, long)},
+        lambda late: ranks_as_well(long, late, scarcefair(long), "with flags on time"),
+    )
+
+
+def learned_from(rows: Sample) -> OnlinePUClassifier:
+    return learned(cut(rows.X, rows.label, rows.group, len(rows.label), 500))
+
+
+def probabilities(n_rows: int) -> Row:
+    model = learned_from(sample(100_000, n_features=100))
+    new = sample(10 * n_rows, n_features=100, seed=1)
+
+    def check(chances: Floats) -> Check:
+        error = np.abs(chances[:, 1] - new.score).mean()
+        return Check(error < 0.06, f"{error:.3f} from the true chances on average")
+
+    jobs = {
+        f"{n:,} rows": partial(model.predict_proba, new.X[:n], sensitive_features=new.group[:n])
+        for n in (n_rows, 10 * n_rows)
+    }
+    return tenfold("A stream's `predict_proba`", jobs, check)
+
+
+def audits(n_rows: int) -> Row:
+    """An audit reads a histogram for each group, so its cost depends on those and not on rows."""
+    models = {k: learned_from(sample(n_rows, n_groups=k, n_features=10)) for k in (2, 20)}
+
+    def audit(model: OnlinePUClassifier) -> tuple[float, float]:
+        return deepcopy(model).audit_.interval("accuracy")  # a copy has no fitted posterior
+
+    def check(interval: tuple[float, float]) -> Check:
+        new, (low, high) = sample(n_rows, n_groups=20, n_features=10, seed=1), interval
+        true = np.mean(models[20].predict(new.X, sensitive_features=new.group) == new.label)
+        return Check(low <= true <= high, f"accuracy {true:.3f}; stated {low:.3f} to {high:.3f}")
+
+    jobs = {f"{k} groups": partial(audit, model) for k, model in models.items()}
+    return tenfold("A stream's `audit_`, with its posterior", jobs, check)

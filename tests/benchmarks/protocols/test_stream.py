@@ -16,6 +16,7 @@ from scarcefair.errors import ScarcefairError, UnusableDataError
 from scarcefair.methods.builtin.fopu import fopu
 from scarcefair.methods.builtin.fopu_oracle import fopu_oracle
 from scarcefair.methods.builtin.pu import pu
+from scarcefair.methods.builtin.shared_threshold import shared_threshold
 from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.contract import Method, Round, stream_learner
 from scarcefair.metrics import Metrics, confusion_counts
@@ -240,6 +241,32 @@ def test_a_learner_that_overwrites_its_rows_harms_no_other_run(form):
     experiment, conditions = StreamExperiment(data, 3, Spec("linear")), StreamConditions(rounds=20)
     experiment.run(vandal, {"unused": [1, 2]}, conditions)
     assert experiment.run(pu, pu.traits.defaults, conditions) == run(data, pu)
+
+
+@pytest.mark.parametrize("most_kept", [0, 3000, 10**6])
+@pytest.mark.parametrize("kind", ["dense", "words"])
+def test_a_run_is_the_same_whatever_it_shares_with_others(kind, most_kept, monkeypatch):
+    data = population()
+    if kind == "words":
+        words = np.floor(30 * data.features).astype(int)
+        data = replace(data, features=hash_words(f"w{b // 10} x{b} y{c}" for _, b, c, _ in words))
+    runs = [
+        (stream_threshold, {}, {}),
+        (shared_threshold, {}, {}),
+        (stream_threshold, {"criterion": "demographic_parity"}, {}),
+        (stream_threshold, {"step": 0.1}, {}),
+        (stream_threshold, {}, {"hidden": 0.8}),
+        (stream_threshold, {}, {"delay": 3}),
+        (fopu, {"strength": [0.01, 0.1]}, {}),
+        (pu, {}, {"epochs": 2}),
+        (pu, {}, {"epochs": 3}),
+    ]
+    alone = [run(data, method, settings, **conditions) for method, settings, conditions in runs]
+    monkeypatch.setattr("scarcefair.benchmarks.protocols.stream_rows._MOST_KEPT", most_kept)
+    experiment = StreamExperiment(data, 3, Spec("linear"))
+    for (method, settings, conditions), expected in zip(runs, alone, strict=True):
+        point = StreamConditions(rounds=20, **conditions)
+        assert experiment.run(method, method.traits.defaults | settings, point) == expected
 
 
 def test_a_stream_without_flags_is_unusable():

@@ -13,7 +13,7 @@ from scarcefair.methods.builtin.pu import pu
 from scarcefair.methods.builtin.stream_threshold import stream_threshold
 from scarcefair.methods.builtin.supervised import supervised
 from scarcefair.methods.contract import Round, Stream
-from scarcefair.methods.stream.matrices import Gradient
+from scarcefair.methods.stream.matrices import Gradient, wrapped
 from scarcefair.methods.stream.schedule import rows_at
 from scarcefair.methods.stream.weights import Weights
 from scarcefair.metrics import Metrics, confusion_counts
@@ -175,6 +175,20 @@ def test_sparse_rows_give_the_dense_result(base, method, settings, tolerance):
     dense, narrow = (one.scores(r.X) for one, r in zip(learners, both, strict=True))
     assert dense.std() > 2 * tolerance
     np.testing.assert_allclose(narrow, dense, atol=tolerance)
+
+
+@pytest.mark.parametrize("outputs", [(), (3,)])
+@pytest.mark.parametrize("width", [100, 100_000])
+@pytest.mark.parametrize("rows", [slice(0), slice(7, 30), slice(50, None)])
+def test_sparse_rows_multiply_as_scipy_does(rows, width, outputs):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, width), density=30 / width, format="csr", rng=rng)
+    part, X = wrapped(X)[rows], X[rows]
+    weights, slopes = (rng.normal(size=(n, *outputs)) for n in (width, X.shape[0]))
+    np.testing.assert_allclose(part.times(weights[part.columns]), X @ weights)
+    gradient = np.zeros_like(weights)
+    gradient[part.columns] = part.transposed_times(slopes)
+    np.testing.assert_allclose(gradient, X.T @ slopes)
 
 
 def test_the_average_is_the_weighted_mean_of_past_weights():

@@ -75,3 +75,15 @@ def test_old_rows_fade_at_the_same_pace_in_rounds_of_any_size():
         for _ in range(2000 // size):
             histogram.add(np.zeros(size), np.zeros(size, dtype=bool), np.zeros(size, dtype=int))
         assert histogram.by_flag().sum() == pytest.approx(200, rel=0.06)
+
+
+@pytest.mark.parametrize("memory", [1, 500])
+def test_a_histogram_fades_each_round_however_seldom_it_is_read(memory):
+    rng, histogram = np.random.default_rng(0), Histogram(2, share=1e9, memory=memory)
+    expected = np.zeros((2, 2, N_BINS))
+    for size in rng.integers(1, 20, size=600):
+        scores, (flagged, group) = rng.normal(size=size), rng.integers(2, size=(2, size))
+        histogram.add(scores, flagged == 1, group)
+        expected *= np.exp(-size / memory)
+        np.add.at(expected, (group, flagged, position_of(scores).astype(int)), 1)
+    np.testing.assert_allclose(histogram.by_flag(), expected, atol=1e-12)

@@ -95,8 +95,9 @@ def flagged_stream(
 
 
 def decisions_of(learner: Learner, rows: Rows, *, blind: bool) -> Floats:
-    """Ask for predictions on a copy of the rows, without the group if the learner is blind."""
-    answer = learner.predict(rows.X.copy(), None if blind else rows.group.copy())
+    """Ask for predictions, without the group if the learner is blind. Others' code gets copies."""
+    X = rows.X if is_built_in(learner) else rows.X.copy()
+    answer = learner.predict(X, None if blind else rows.group.copy())
     return checked_decisions(answer, len(rows.group))
 
 
