@@ -10,7 +10,11 @@ from scarcefair.benchmarks.protocols.regret import (
     checked_rounds,
     regret_curves,
 )
-from scarcefair.benchmarks.protocols.regret_comparator import comparator_from, objective_value
+from scarcefair.benchmarks.protocols.regret_comparator import (
+    comparator_from,
+    flat_parameters,
+    objective_value,
+)
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError
 from scarcefair.methods.builtin.fopu import fopu
@@ -49,7 +53,7 @@ def test_the_comparator_is_the_closed_form_optimum():
     best = np.linalg.solve(design.T @ design / 3000 + ridge, design.T @ target / 3000)
     scores = design @ best
     least = np.mean(scores**2 - 2 * target * scores + 1) / 4 + best @ ridge @ best / 2
-    assert batch.learner.backbone.coef == pytest.approx(best[:-1], abs=1e-5)
+    assert flat_parameters(batch.learner) == pytest.approx(best, abs=1e-5)
     assert objective_value(batch.learner, batch.objective, stream) == pytest.approx(least)
 
 

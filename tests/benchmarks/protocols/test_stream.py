@@ -213,7 +213,7 @@ def test_hidden_and_test_labels_reach_only_an_oracle(method, select_on, is_hones
         grid = {"step" if method is stream_threshold else "strength": [0.01, 0.1, 1.0]}
         conditions = {"hidden": 0.8, "epochs": epochs, "select_on": select_on, "selection": "best"}
         outcome = run(dataset, Method(kept, method.traits), grid, **conditions)
-        return outcome.chosen, [learner.backbone.coef.tolist() for learner in made]
+        return outcome.chosen, [learner.scores(np.eye(4)).tolist() for learner in made]
 
     assert (fitted(data) == fitted(replace(data, label=label))) == is_honest
 

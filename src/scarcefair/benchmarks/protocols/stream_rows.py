@@ -16,7 +16,7 @@ from scarcefair.methods.stream.thresholded import SharedThresholdLearner, Thresh
 
 TEST_SHARE = 0.2
 _MOST_KEPT = 30_000_000
-"""Entries in the rounds that a task keeps: about 300 MB."""
+"""Entries in the rounds that are kept of one stream: a few hundred MB."""
 
 
 class SharedRounds:

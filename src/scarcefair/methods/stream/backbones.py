@@ -77,16 +77,9 @@ class LinearModel:
         self.row_norm = RowNorm()
         self.weights = [self._coef, self._intercept]
 
-    @property
-    def coef(self) -> Floats:
-        return self._coef.read(averaged=True).copy()
-
-    @property
-    def intercept(self) -> float:
-        return float(self._intercept.read(0, averaged=True))
-
     def scores(self, X: Matrix) -> Floats:
-        return self._coef.applied_to(wrapped(X), averaged=True) + self.intercept
+        intercept = self._intercept.read(0, averaged=True)
+        return self._coef.applied_to(wrapped(X), averaged=True) + intercept
 
     def forward(self, X: Matrix) -> Forward:
         X = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else wrapped(X)
@@ -137,9 +130,9 @@ class HedgeMLP:
             (heads, l2, width**-0.5),
             (np.zeros((depth, 1)), 0, width**-0.5),
         ]
-        values, l2s, paces = np.hstack(
-            [np.reshape(np.broadcast_arrays(*part), (3, -1)) for part in parts], dtype=np.float32
-        )
+        table = np.hstack([np.reshape(np.broadcast_arrays(*part), (3, -1)) for part in parts])
+        # The penalty is summed over the whole stream, so it keeps its double precision.
+        values, l2s, paces = table[0].astype(np.float32), table[1], table[2].astype(np.float32)
         self._first = Weights(first, optimizer, damping=_MLP_DAMPING, l2=l2, pace=0.1)
         self._rest = Weights(values, optimizer, damping=_MLP_DAMPING, l2=l2s, pace=paces)
         self._shapes = [part[0].shape for part in parts]
