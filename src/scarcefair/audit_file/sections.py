@@ -11,7 +11,7 @@ from scarcefair.audit_file.findings import Findings, gap_to_narrow
 from scarcefair.audit_file.rule import NOBODY, thresholds_of
 from scarcefair.errors import InputError
 from scarcefair.methods.goal import Goal
-from scarcefair.metrics.audit import Audit
+from scarcefair.metrics.audit import Audit, estimate_as_text
 
 _METRICS = {
     "deo": "DEO (gap in TPR)",
@@ -43,7 +43,7 @@ def sections_of(found: Findings) -> list[Section]:
     }
     gaps = pd.DataFrame({"": shown.values()})
     for heading, audit in audits.items():
-        gaps[heading] = [_estimate(audit, metric) for metric in shown]
+        gaps[heading] = [estimate_as_text(getattr(audit, m), *audit.interval(m)) for m in shown]
     # An audit's first note counts the rows, which the card has done.
     return [
         Section("Gaps and accuracy, with 95% intervals", found.given.notes[1:], gaps),
@@ -55,13 +55,6 @@ def sections_of(found: Findings) -> list[Section]:
 
 def group_name(values: str | Iterable[str]) -> str:
     return values if isinstance(values, str) else ", ".join(values)
-
-
-def _estimate(audit: Audit, metric: str) -> str:
-    if np.isnan(value := getattr(audit, metric)):
-        return "unknown"
-    low, high = audit.interval(metric)
-    return f"{value:.3f} [{low:.3f}, {high:.3f}]"
 
 
 def _by_group(found: Findings, audit: Audit) -> pd.DataFrame:

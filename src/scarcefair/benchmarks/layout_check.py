@@ -8,6 +8,7 @@ from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Preset, Study
 from scarcefair.benchmarks.trials import Block
 from scarcefair.errors import InputError
+from scarcefair.metrics.criteria import GROUP_RATES
 from scarcefair.registry import METHODS, METRICS
 from scarcefair.results.analysis.checks import (
     check_columns,
@@ -15,7 +16,6 @@ from scarcefair.results.analysis.checks import (
     check_metrics,
     check_settings,
 )
-from scarcefair.results.analysis.metrics import GROUP_RATES
 from scarcefair.results.analysis.runs import RESERVED, as_cell
 from scarcefair.results.rendering.wording import phrase
 from scarcefair.results.storage.layout import DERIVED_COLUMNS, Figure, Leaderboard

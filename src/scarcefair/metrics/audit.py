@@ -10,14 +10,12 @@ from scarcefair.arrays import Floats, Ints
 from scarcefair.errors import InputError, unknown_name
 from scarcefair.inputs import GroupNames
 from scarcefair.metrics.counts import Metrics
-from scarcefair.metrics.criteria import RATES_OF, gap_name
+from scarcefair.metrics.criteria import GAPS, GROUP_RATES, MAIN_METRICS, RATES_OF, gap_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHOWN = ("accuracy", "f1", "deo", "eod", "dp")
-OVERALL = (*SHOWN, "balanced_accuracy", "kappa", "prior", "acceptance")
-BY_GROUP = ("tpr", "fpr", "positive_rate")
+OVERALL = (*MAIN_METRICS, "balanced_accuracy", "kappa", "prior", "acceptance")
 NEED_NO_LABEL = ("dp", "acceptance", "positive_rate")
 
 _MOST_LABELS = 10**8
@@ -74,7 +72,12 @@ class Audit:
         planner: Planner | None = None,
         basis: Literal["labels", "scores", "decisions"] = "labels",
     ) -> None:
-        """Take draws shaped (draw, group, label, prediction). Estimates average `centre`."""
+        """Take draws of the counts, shaped (draw, group, label, prediction).
+
+        Intervals come from `draws`. Each estimate is the `average` of its metric over `centre`,
+        which is by default the same draws. `basis` says what was known: labels, only scores, or
+        only the decisions.
+        """
         self.groups, self.notes = groups, list(notes)
         self._basis, self.rests_on_scores_alone = basis, basis == "scores"
         self._draws, self._planner = Metrics(draws), planner
@@ -102,27 +105,32 @@ class Audit:
         """
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        low, high = np.quantile(self._values(metric), [0.5 - level / 2, 0.5 + level / 2], axis=0)
-        if metric in RATES_OF:
+        _check_metric(metric, (*OVERALL, *GROUP_RATES))
+        low: Any
+        high: Any
+        if metric in GAPS:
             low, high = gap_interval(_rates(self._draws, metric), level)
             # The rates of a tiny group are drawn toward the others', which its own gap is not.
             high = np.maximum(high, getattr(self, metric))
+        else:
+            low, high = _central(getattr(self._draws, metric), level)
         if self._is_unbounded(metric):
             low = np.full_like(low, -1 if metric == "kappa" else 0)
             high = np.full_like(high, 2 if metric == "eod" else 1)
-        if metric in BY_GROUP:
+        if metric in GROUP_RATES:
             index = pd.Index(list(self.groups))
             return pd.Series(low, index, name="low"), pd.Series(high, index, name="high")
         return float(low), float(high)
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Return a row for each main metric, with `value`, `low` and `high`."""
-        rows = [(getattr(self, metric), *self.interval(metric, level)) for metric in SHOWN]
-        return pd.DataFrame(rows, index=list(SHOWN), columns=["value", "low", "high"])
+        rows = [(getattr(self, metric), *self.interval(metric, level)) for metric in MAIN_METRICS]
+        return pd.DataFrame(rows, index=list(MAIN_METRICS), columns=["value", "low", "high"])
 
     def chance_within(self, limit: float, metric: str = "deo") -> float:
         """Return the probability that a gap is at most `limit`, or NaN if no label bears on it."""
-        values = self._values(metric, among=RATES_OF)
+        _check_metric(metric, GAPS)
+        values = getattr(self._draws, metric)
         is_unknown = self._is_unbounded(metric) or np.isnan(values).any()
         return np.nan if is_unknown else float(np.mean(values <= limit))
 
@@ -133,7 +141,7 @@ class Audit:
         """
         if not width > 0:
             raise InputError(f"width must be above 0, not {width!r}.")
-        self._values(metric, among=OVERALL)
+        _check_metric(metric, OVERALL)
         low, high = self.interval(metric, level)
         if high - low <= width:
             return 0
@@ -141,8 +149,8 @@ class Audit:
         def suffice(n_labels: float) -> bool:
             draws = Metrics(self._plan().draws_with(round(n_labels)))
             # New labels may move a gap away from 0, where its interval is no longer cut short.
-            values = _lead(_rates(draws, metric)) if metric in RATES_OF else getattr(draws, metric)
-            return bool(np.ptp(np.quantile(values, [0.5 - level / 2, 0.5 + level / 2])) <= width)
+            values = _lead(_rates(draws, metric)) if metric in GAPS else getattr(draws, metric)
+            return bool(np.ptp(_central(values, level)) <= width)
 
         few, enough = 1.0, float(_MOST_LABELS)
         if not suffice(enough):
@@ -159,7 +167,7 @@ class Audit:
         """
         if not isinstance(n_rows, int | np.integer) or n_rows < 0:
             raise InputError(f"The number of rows must be a whole number, not {n_rows!r}.")
-        self._values(metric, among=("deo", "eod"))
+        _check_metric(metric, ("deo", "eod"))
         return self._plan().next_rows(n_rows, RATES_OF[metric], np.random.default_rng(random_state))
 
     def plot(self, level: float = 0.95) -> "Figure":
@@ -168,23 +176,20 @@ class Audit:
 
         return draw_audit(self, level)
 
-    def rates_as_text(self, level: float = 0.95) -> pd.DataFrame:
-        """Return each group's size, and its rates with their intervals, written out."""
+    def rates_as_text(self) -> pd.DataFrame:
+        """Return each group's size, and its rates with their 95% intervals, written out."""
         table = self.by_group
-        for rate in BY_GROUP:
-            ends = self.interval(rate, level)
-            table[rate] = [_written(*row) for row in zip(table[rate], *ends, strict=True)]
-        return table[["rows", *BY_GROUP]]
+        for rate in GROUP_RATES:
+            ends = self.interval(rate)
+            table[rate] = [estimate_as_text(*row) for row in zip(table[rate], *ends, strict=True)]
+        return table[["rows", *GROUP_RATES]]
 
     def __repr__(self) -> str:
-        lines = [f"{metric:<9}{_written(*row)}" for metric, *row in self.intervals().itertuples()]
+        lines = [
+            f"{metric:<9}{estimate_as_text(*row)}" for metric, *row in self.intervals().itertuples()
+        ]
         rates = self.rates_as_text().to_string(max_rows=20)
         return "\n".join([*self.notes, "Estimates, with 95% intervals:", *lines, rates])
-
-    def _values(self, metric: str, among: Any = (*OVERALL, *BY_GROUP)) -> Floats:
-        if metric not in among:
-            raise unknown_name("metric", metric, among)
-        return np.asarray(getattr(self._draws, metric))
 
     def _is_unbounded(self, metric: str) -> bool:
         return self._basis != "labels" and metric not in NEED_NO_LABEL
@@ -202,6 +207,20 @@ def gap_interval(rates: Floats, level: float) -> tuple[float, float]:
     return float(low), float(np.quantile(gap, 1 - tail if low else level))
 
 
+def estimate_as_text(value: float, low: float, high: float) -> str:
+    return "unknown" if np.isnan(value) else f"{value:.3f} [{low:.3f}, {high:.3f}]"
+
+
+def _check_metric(metric: str, among: Sequence[str]) -> None:
+    if metric not in among:
+        raise unknown_name("metric", metric, among)
+
+
+def _central(draws: Floats, level: float) -> Floats:
+    """Return the ends of the interval that leaves out equally many draws on each side."""
+    return np.quantile(draws, [0.5 - level / 2, 0.5 + level / 2], axis=0)
+
+
 def _rates(draws: Metrics, gap: str) -> Floats:
     return np.array([getattr(draws, rate) for rate in RATES_OF[gap]])
 
@@ -211,7 +230,3 @@ def _lead(rates: Floats) -> Floats:
     order = rates.mean(axis=1).argsort()
     leads = [rate[:, at[-1]] - rate[:, at[0]] for rate, at in zip(rates, order, strict=True)]
     return np.asarray(np.sum(leads, axis=0))
-
-
-def _written(value: float, low: float, high: float) -> str:
-    return "unknown" if np.isnan(value) else f"{value:.3f} [{low:.3f}, {high:.3f}]"

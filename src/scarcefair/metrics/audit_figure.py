@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scarcefair.metrics.audit import BY_GROUP, Audit
+from scarcefair.metrics.audit import Audit
+from scarcefair.metrics.criteria import GROUP_RATES
 
 _GAPS = {"deo": "DEO", "eod": "EOd", "dp": "DP"}
 _TITLES = ("True positive rate", "False positive rate", "Positive rate")
@@ -26,7 +27,9 @@ def draw_audit(audit: Audit, level: float) -> Figure:
     _dots(axes, list(_GAPS.values()), *audit.intervals(level).loc[list(_GAPS)].to_numpy().T)
     axes.set_title(f"Gaps between groups, with {100 * level:g}% intervals", size="medium")
     axes.set_xlim(left=0)
-    for axes, rate, title in zip(below.subplots(1, 3, sharey=True), BY_GROUP, _TITLES, strict=True):
+    for axes, rate, title in zip(
+        below.subplots(1, 3, sharey=True), GROUP_RATES, _TITLES, strict=True
+    ):
         columns = table[rate], *audit.interval(rate, level)
         _dots(axes, names, *(column.to_numpy()[shown] for column in columns))
         axes.set_title(title, size="medium")

@@ -13,6 +13,12 @@ LABELS_OF = {"tpr": [1], "fpr": [0], "positive_rate": [0, 1]}
 ROWS_OF = {"tpr": "positives", "fpr": "negatives", "positive_rate": "rows"}
 """What those rows are called."""
 
+GAPS = tuple(RATES_OF)
+"""A constant predictor closes each of these, and each has a noise floor."""
+GROUP_RATES = tuple(LABELS_OF)
+MAIN_METRICS = ("accuracy", "f1", *GAPS)
+"""What a printed summary shows."""
+
 
 def gap_name(criterion: str) -> str:
     """Return the metric that measures a criterion: `deo`, `eod` or `dp`."""

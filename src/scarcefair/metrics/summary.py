@@ -10,9 +10,7 @@ from scarcefair import inputs
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError
 from scarcefair.metrics.counts import Metrics, confusion_counts
-from scarcefair.metrics.criteria import RATES_OF
-
-_NAMES = ("accuracy", "f1", "deo", "eod", "dp")
+from scarcefair.metrics.criteria import MAIN_METRICS, RATES_OF
 
 
 class GroupMetrics(Metrics):
@@ -75,7 +73,7 @@ class GroupMetrics(Metrics):
         weight = self.counts / np.maximum(rows_in, 1e-300)
         resampled = Metrics(draws.reshape(-1, *weight.shape) * weight)
         rows = []
-        for name in _NAMES:
+        for name in MAIN_METRICS:
             value = getattr(self, name)
             if rates := RATES_OF.get(name):
                 errors = [getattr(resampled, rate) - getattr(self, rate) for rate in rates]
@@ -88,14 +86,14 @@ class GroupMetrics(Metrics):
             else:
                 ends = np.nanquantile(getattr(resampled, name), [0.5 - level / 2, 0.5 + level / 2])
             rows.append([value, *ends])
-        return pd.DataFrame(rows, index=list(_NAMES), columns=["value", "low", "high"])
+        return pd.DataFrame(rows, index=list(MAIN_METRICS), columns=["value", "low", "high"])
 
     def __repr__(self) -> str:
         lines = [f"{self.counts.sum():,.0f} rows; the positive label is {self.pos_label!r}"]
         if self.is_constant:
             lines.append("A constant predictor: its gaps are 0 because it tells no rows apart")
         undefined = self.undefined
-        for name in _NAMES:
+        for name in MAIN_METRICS:
             note = undefined.get(name)
             if note is None and name in RATES_OF:
                 note = f"noise floor {self.noise_floor(name):.3f}"

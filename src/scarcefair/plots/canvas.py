@@ -11,13 +11,13 @@ from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from scarcefair.metrics.criteria import GAPS
 from scarcefair.plots import kinds
 from scarcefair.plots.chart import Chart
 from scarcefair.plots.scales import Name, linear_scale, log_scale
 from scarcefair.plots.style import FLOOR, Pen, guide_pen, ring_pen, style_sets
 from scarcefair.plots.text import drawable, embolden
 from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE
-from scarcefair.results.analysis.metrics import GAPS
 from scarcefair.results.analysis.studies import numbered
 from scarcefair.results.rendering import wording
 

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib import rcParams
 
+from scarcefair.metrics.criteria import GROUP_RATES
 from scarcefair.plots.style import Pen, dashed, pen_of, shaded
 from scarcefair.results.analysis.cells import cells_of, estimated
-from scarcefair.results.analysis.metrics import COUNTED, GROUP_RATES
+from scarcefair.results.analysis.metrics import COUNTED
 from scarcefair.results.analysis.places import inner_and_outer, place
 from scarcefair.results.analysis.studies import ABSENT, StudyRuns, is_number, numbered
 from scarcefair.results.rendering import wording

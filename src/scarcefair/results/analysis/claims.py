@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scarcefair.metrics.criteria import GAPS
 from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE, estimated
-from scarcefair.results.analysis.metrics import GAPS
 from scarcefair.results.analysis.places import place
 from scarcefair.results.analysis.rivals import compared_cells
 from scarcefair.results.analysis.statistics import ALPHA

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
+from scarcefair.metrics.criteria import GAPS, GROUP_RATES
 from scarcefair.spec import Spec
 
-GAPS = ("deo", "eod", "dp")
-"""A constant predictor closes each of these, and each has a noise floor."""
 FLOORS = {gap: f"{gap}_floor" for gap in GAPS}
-GROUP_RATES = ("tpr", "fpr", "positive_rate")
-
 _HIGHER = ("accuracy", "f1", "balanced_accuracy", "worst_group_accuracy", "kappa")
 _LOWER = (*GAPS, "precision_gap")
-COUNTED = ("accuracy", "f1", *_LOWER, *_HIGHER[2:], "acceptance")
+COUNTED = (
+    *("accuracy", "f1", *GAPS, "precision_gap"),
+    *("balanced_accuracy", "worst_group_accuracy", "kappa", "acceptance"),
+)
+"""What follows from a record's counts, in the order of the columns of `runs.csv`."""
 
 DETAILS = (
     *("plug_in_gap", "theta", "unfairness", "excess_risk", "theta_error", "prior", "abstained"),

@@ -11,8 +11,9 @@ import pandas as pd
 
 from scarcefair.errors import unknown_name
 from scarcefair.metrics import Metrics
+from scarcefair.metrics.criteria import GAPS, GROUP_RATES
 from scarcefair.printable import printable
-from scarcefair.results.analysis.metrics import COUNTED, FLOORS, GAPS, GROUP_RATES, fp_cost_of
+from scarcefair.results.analysis.metrics import COUNTED, FLOORS, fp_cost_of
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.view import View, read_view
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from scarcefair.errors import unknown_name
+from scarcefair.metrics.criteria import GROUP_RATES
 from scarcefair.printable import printable
 from scarcefair.results.analysis.checks import check_columns
-from scarcefair.results.analysis.metrics import GROUP_RATES, direction
+from scarcefair.results.analysis.metrics import direction
 from scarcefair.results.analysis.runs import PARTS, as_cell, per_group, per_round, runs_frame
 from scarcefair.results.storage.layout import Claim, Figure, Item, Table, Where, usual_table
 from scarcefair.results.storage.view import Header, StudyView, View
