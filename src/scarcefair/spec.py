@@ -97,6 +97,11 @@ def keyword_defaults(function: Callable[..., object]) -> Settings:
     return defaults
 
 
+def summary_of(function: Callable[..., object]) -> str:
+    """Return a plugin's one-line description: the first line of its docstring."""
+    return (function.__doc__ or "").strip().partition("\n")[0]
+
+
 def is_plain(value: object) -> bool:
     """Say whether a value can be written in a spec, and so in a record."""
     if isinstance(value, list | tuple):

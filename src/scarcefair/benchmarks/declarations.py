@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from scarcefair.errors import InputError
-from scarcefair.spec import Settings, keyword_defaults
+from scarcefair.spec import Settings, keyword_defaults, summary_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def metric(
     """
     if function is not None or higher_is_better is None:
         raise InputError("Say which way is better: @scarcefair.metric(higher_is_better=True).")
-    return lambda function: _declare("metric", function, higher_is_better, needs_scores)
+    return partial(_declare, "metric", higher_is_better=higher_is_better, needs_scores=needs_scores)
 
 
 def sampler(function: Callable[..., None], /) -> Declared:
@@ -56,7 +57,7 @@ def base(function: Callable[..., Any], /) -> Declared:
 
 
 def _declare(
-    kind: Literal["metric", "sampler", "base"], function: Callable[..., Any], *flags: bool
+    kind: Literal["metric", "sampler", "base"], function: Callable[..., Any], **flags: bool
 ) -> Declared:
-    summary = (function.__doc__ or "").strip().partition("\n")[0]
-    return Declared(function, Declaration(kind, summary, keyword_defaults(function), *flags))
+    traits = Declaration(kind, summary_of(function), keyword_defaults(function), **flags)
+    return Declared(function, traits)

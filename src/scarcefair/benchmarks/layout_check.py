@@ -37,13 +37,15 @@ def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Blo
     metrics = study.named_metrics() | {*request.metrics}
     for metric in sorted({*METRICS.names()} & metrics & {*RESERVED, *columns}):
         raise InputError(f"Results already have a column {metric!r}. Rename yours, in metrics/.")
-    methods = {value for column, value in values if column == "method"} & {*METHODS.names()}
-    own = [plugin for plugin in map(METHODS.find, methods) if plugin.origin != "built-in"]
-    sources = [b"".join(code for _, code in plugin.code).decode(errors="replace") for plugin in own]
+    methods = {value for column, value in values if column == "method"}
+    sources = [
+        b"".join(code for _, code in plugin.code).decode(errors="replace")
+        for plugin in map(METHODS.find, methods & {*METHODS.names()})
+        if plugin.origin != "built-in"
+    ]
     check_metrics(name, metrics, METRICS.names(), sources)
 
-    listed = {value for column, value in values if column == "method"}
-    check_labels(f"method to draw in {name}:", (m for item in drawn for m in item.draw), listed)
+    check_labels(f"method to draw in {name}:", (m for item in drawn for m in item.draw), methods)
 
     phrases = {phrase(column, value) for column, value in values}
     for figure in study.figures:

@@ -85,8 +85,7 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
 
 def _own_methods(study: Study, request: Request) -> list[str]:
     listed = (text for grid in study.grids_of(request.preset) for text in grid.methods)
-    asked = {Spec.parse(text).name for text in (*request.methods, *request.add)}
-    return sorted({Spec.parse(text).name for text in listed} - asked)
+    return sorted({Spec.parse(text).name for text in listed} - request.asked_methods)
 
 
 def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: Plan) -> list[Block]:
@@ -133,11 +132,10 @@ def _methods(
 ) -> Iterator[Found]:
     """Yield the grid's methods that load, and those added that are of the study's kind."""
     kinds = experiment_of(study.protocol).kinds
-    asked = {Spec.parse(text).name for text in (*request.methods, *request.add)}
     for text in (*grid.methods, *request.add):
         method = catalog.find(METHODS, text)
         if isinstance(method, Unavailable):
-            optional = method.name in study.optional and method.name not in asked
+            optional = method.name in study.optional and method.name not in request.asked_methods
             plan.leave_out("method", method, name, optional=optional)
         elif method.traits.kind in kinds:
             yield method

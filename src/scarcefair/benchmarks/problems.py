@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from scarcefair.errors import DatasetUnavailableError, ScarcefairError
+from scarcefair.results.rendering.wording import counted
 from scarcefair.results.storage.record import Record
 from scarcefair.results.storage.view import Missing
 
@@ -47,7 +48,7 @@ def find_problems(records: Iterable[Record], missing: Iterable[Missing]) -> list
     if unusable:
         problems.append(Problem(f"The split could not be used in {_runs(unusable)}", 0))
     for text, count in warned.most_common(_WARNINGS_SHOWN):
-        problems.append(Problem(f"A warning in {count:,} run{'s' * (count != 1)}. {text}", 0))
+        problems.append(Problem(f"A warning in {counted(count, 'run')}. {text}", 0))
     if (more := len(warned) - _WARNINGS_SHOWN) > 0:
         problems.append(Problem(f"The records hold {more:,} more kinds of warning.", 0))
     return problems
@@ -56,4 +57,4 @@ def find_problems(records: Iterable[Record], missing: Iterable[Missing]) -> list
 def _runs(reasons: Counter[str]) -> str:
     total, (commonest, _) = reasons.total(), reasons.most_common(1)[0]
     lead = ". " if len(reasons) == 1 else ", for reasons listed in runs.csv. Most often: "
-    return f"{total:,} run{'s' * (total != 1)}{lead}{commonest}"
+    return f"{counted(total, 'run')}{lead}{commonest}"

@@ -38,6 +38,11 @@ class Request:
         if self.first_seed > MAX_SEED:
             raise InputError(f"The first seed is too large: the limit is {MAX_SEED:,}.")
 
+    @property
+    def asked_methods(self) -> set[str]:
+        """The names of the methods that the user chose or added."""
+        return {Spec.parse(text).name for text in (*self.methods, *self.add)}
+
 
 def with_datasets(
     grids: list[RunGrid],

@@ -3,7 +3,6 @@
 import keyword
 import random
 import re
-from collections.abc import Collection
 from pathlib import Path
 from string import Template
 
@@ -31,7 +30,7 @@ def write_starter(noun: str, name: str, kind: str | None = None) -> Path:
     word = name.replace("-", "_") if noun == "study" else name
     if not re.fullmatch(r"[A-Za-z]\w{0,59}", word, re.ASCII) or keyword.iskeyword(word):
         raise InputError(f"Name the {noun} with up to 60 letters, digits and _, a letter first.")
-    if name in registry.names() or name in _built_in_elsewhere(noun):
+    if name in registry.names() or (noun == "base" and _is_built_in_base(name)):
         raise InputError(f"There is already a {noun} named {name!r}. Choose another name.")
     path = Path(registry.folder, name + Path(file).suffix)
     path.parent.mkdir(exist_ok=True)
@@ -53,10 +52,7 @@ def write_example_rows(path: Path) -> bool:
     return True
 
 
-def _built_in_elsewhere(noun: str) -> Collection[str]:
-    """Return the names that are taken without being files. These imports are slow."""
-    if noun == "base":
-        from scarcefair.methods.bases import BASES
+def _is_built_in_base(name: str) -> bool:
+    from scarcefair.methods.bases import BASES  # slow to import, so not for the other nouns
 
-        return BASES
-    return ()
+    return name in BASES

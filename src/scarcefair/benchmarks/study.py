@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, PositiveInt
 
 from scarcefair.registry import DATASETS, STUDIES
-from scarcefair.results.storage.layout import Claim, Figure, Leaderboard, Table, usual_table
+from scarcefair.results.storage.layout import Layout, usual_table
 from scarcefair.results.storage.record import Plain
 from scarcefair.schema import read_toml
 from scarcefair.spec import Spec
@@ -39,19 +39,13 @@ class Variation(Plain):
     seeds: PositiveInt | None = None
 
 
-class Study(RunGrid):
+class Study(RunGrid, Layout):
     """A study: its own grid or, if it lists variations of that, their union."""
 
-    title: str
-    description: str = ""
     protocol: Protocol = "batch"
     optional: list[str] = []
     """Drop-in methods and datasets that take part only where they are present."""
     grids: list[Variation] = [Variation()]
-    tables: list[Table] = []
-    figures: list[Figure] = []
-    claims: list[Claim] = []
-    leaderboard: Leaderboard | None = None
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -59,10 +53,6 @@ class Study(RunGrid):
         # An installed package's entry point leads to the path of its study file.
         path: Any = plugin.path or plugin.load()
         return read_toml(cls, path)
-
-    def named_metrics(self) -> set[str]:
-        layout = *self.tables, *self.figures, *self.claims
-        return {metric for item in layout for metric in item.named_metrics()}
 
     def showing(self, metrics: Sequence[str]) -> Self:
         """Return the study with these metrics added to each of its tables of means."""

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from scarcefair.datasets.sources import RemoteFile
 from scarcefair.errors import unknown_name
-from scarcefair.spec import Settings, keyword_defaults
+from scarcefair.spec import Settings, keyword_defaults, summary_of
 
 __all__ = ["Fetch", "Loader", "RawData", "RemoteFile", "choose", "dataset", "two_groups"]
 
@@ -76,9 +76,8 @@ def dataset(function: Callable[..., RawData] | None = None, /, *, text: bool = F
     """
 
     def declare(function: Callable[..., RawData]) -> Loader:
-        summary = (function.__doc__ or "").strip().partition("\n")[0]
         defaults = {**keyword_defaults(function), **(TEXT_DEFAULTS if text else {})}
-        return Loader(function, summary, defaults, text)
+        return Loader(function, summary_of(function), defaults, text)
 
     return declare if function is None else declare(function)
 

@@ -70,7 +70,7 @@ class Metrics:
 
     @property
     def worst_group_accuracy(self) -> Any:
-        return Metrics(self.counts[..., None, :, :]).accuracy.min(axis=-1)
+        return self._group_accuracy.min(axis=-1)
 
     @property
     def acceptance(self) -> Any:
@@ -166,13 +166,17 @@ class Metrics:
         columns = {
             "rows": self.counts.sum(axis=(-2, -1)),
             "positives": self.counts[..., 1, :].sum(axis=-1),
-            "accuracy": Metrics(self.counts[..., None, :, :]).accuracy,
+            "accuracy": self._group_accuracy,
             **{rate: getattr(self, rate) for rate in LABELS_OF},
         }
         means = {name: v.reshape(-1, len(groups)).mean(axis=0) for name, v in columns.items()}
         table = pd.DataFrame(means, index=pd.Index(list(groups)))
         sizes = table[["rows", "positives"]].dropna(axis=1).round().astype(int)
         return table.assign(**{name: sizes[name] for name in sizes.columns})
+
+    @property
+    def _group_accuracy(self) -> Any:
+        return Metrics(self.counts[..., None, :, :]).accuracy
 
     def _accepted_and_rows(self, rate: str) -> tuple[Floats, Floats]:
         counts = self.counts[..., LABELS_OF[rate], :].sum(axis=-2)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from scarcefair.arrays import Bools, Ints
 from scarcefair.errors import InputError
@@ -43,12 +44,6 @@ def choose_rows(
             "equal numbers from each group as far as its rows go. Small groups are therefore "
             "over-represented, and overall scores are not those of the whole corpus."
         )
-        order = order[np.argsort(_turn_in_group(group[order]), kind="stable")[:rows]]
+        place_in_group = pd.Series(order).groupby(group[order]).cumcount().to_numpy()
+        order = order[np.argsort(place_in_group, kind="stable")[:rows]]
     return ChosenRows(np.sort(order), background, card)
-
-
-def _turn_in_group(group: Ints) -> Ints:
-    turn = np.empty(len(group), np.int64)
-    for code, size in enumerate(np.bincount(group)):
-        turn[group == code] = np.arange(size)
-    return turn

@@ -50,8 +50,7 @@ def unrecorded_metrics(
 ) -> Iterator[str]:
     """Yield a message for each metric that is still unknown when all of a study's runs are made."""
     for study in studies:
-        items, known = [*study.tables, *study.figures, *study.claims], [*BUILT_IN, *stored]
-        named = {metric for item in items for metric in item.named_metrics()}
+        named, known = study.named_metrics(), [*BUILT_IN, *stored]
         if _unknown(named, known) and all(key in records for key in study.keys):
             outcomes = (records[key].outcome for key in study.keys)
             recorded = {name for o in outcomes for name in (*o.details, *o.curves, *o.metrics)}

@@ -51,8 +51,7 @@ def load_results(folder: str | Path, per: Literal["run", "group", "round"] = "ru
 def runs_frame(view: View) -> pd.DataFrame:
     """Return a row for each run of each study, with every metric, condition and setting."""
     records, studies = list(view.records.values()), view.header.studies
-    items = (item for study in studies for item in (*study.tables, *study.figures, *study.claims))
-    named = {metric for item in items for metric in item.named_metrics()}
+    named = {metric for study in studies for metric in study.named_metrics()}
     runs = _described(records).join(_counted(records, named))
     recorded = pd.DataFrame([_recorded(record) for record in records], index=runs.index)
     # A method is free to give a detail the name of another column.

@@ -18,7 +18,9 @@ Any other column that varies, and has no place, is given one: a panel, a line or
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
+
+from scarcefair.results.storage.record import Plain
 
 Value = bool | int | float | str
 
@@ -40,11 +42,7 @@ DERIVED_COLUMNS = (
 """What every study can be filtered and split by, beside its conditions and settings."""
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Item(_Strict):
+class Item(Plain):
     """A table, figure or claim: which runs it is about."""
 
     where: Where = {}
@@ -182,7 +180,7 @@ class Leaderboard(Item):
         return {"accuracy", "deo"}
 
 
-class Published(_Strict):
+class Published(Plain):
     """A paper's own numbers, shown beside the verdicts whose runs match `where`."""
 
     where: Where = {}
@@ -247,6 +245,21 @@ class Claim(Item):
 
     def named_metrics(self) -> set[str]:
         return {self.metric}
+
+
+class Layout(Plain):
+    """All that a study shows. A study file and a results folder both hold one."""
+
+    title: str
+    description: str = ""
+    tables: list[Table] = []
+    figures: list[Figure] = []
+    claims: list[Claim] = []
+    leaderboard: Leaderboard | None = None
+
+    def named_metrics(self) -> set[str]:
+        items = *self.tables, *self.figures, *self.claims
+        return {metric for item in items for metric in item.named_metrics()}
 
 
 def usual_table(title: str, protocol: str) -> Table:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from scarcefair.errors import InputError
 from scarcefair.files import write_atomically
-from scarcefair.results.storage.layout import Claim, Figure, Leaderboard, Table
+from scarcefair.results.storage.layout import Layout
 from scarcefair.results.storage.migration import upgraded
 from scarcefair.results.storage.record import FORMAT, Plain, Record
 
@@ -24,14 +24,8 @@ _MAX_GROWTH = 400
 _FREE_MEMORY = 100_000_000
 
 
-class StudyView(Plain):
+class StudyView(Layout):
     name: str
-    title: str
-    description: str = ""
-    tables: list[Table] = []
-    figures: list[Figure] = []
-    claims: list[Claim] = []
-    leaderboard: Leaderboard | None = None
     own_methods: list[str] = []
     """Those that the study file names and the command did not: a figure may leave them out."""
     keys: list[str]
