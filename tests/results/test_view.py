@@ -8,8 +8,9 @@ import pytest
 from scarcefair.errors import InputError
 from scarcefair.plots.report import write_report
 from scarcefair.results.analysis.runs import runs_frame
+from scarcefair.results.storage.folders import plots_folder
 from scarcefair.results.storage.record import FORMAT
-from scarcefair.results.storage.view import RECORDS_FILE, plots_folder, read_view, write_view
+from scarcefair.results.storage.view import RECORDS_FILE, read_view, write_view
 
 # Written by release 0.1.0, from made-up rows. It must open for good: never regenerate it.
 STORED = Path(__file__).with_name("format-1")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from scarcefair.benchmarks.declarations import Declared
+from scarcefair.benchmarks.declarations import Declared, load_declared
 from scarcefair.benchmarks.pool import Pool
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.protocols.experiment import checked_decisions
-from scarcefair.benchmarks.worker import Worker, load
+from scarcefair.benchmarks.worker import Worker
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.builtin.constant import constant
@@ -41,7 +41,7 @@ def examine(registry: Registry, spec: Spec, pool: Pool) -> Iterator[tuple[str, s
 
 def _fault(worker: Worker, plugin: Plugin, spec: Spec, requirement: str) -> str | None:
     try:
-        found = load(plugin)
+        found = load_declared(plugin)
         subject = (
             _Subject(found, spec) if isinstance(found, Method) else _Subject(_by_score, spec, found)
         )

@@ -1,4 +1,4 @@
-"""The decorators that declare a metric, a sampler or a base, built in or dropped in."""
+"""The decorators that declare a metric, a sampler or a base, and loading what is declared."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,11 @@ from functools import partial
 from typing import Any, Literal
 
 from scarcefair.errors import InputError
-from scarcefair.spec import Settings, keyword_defaults, summary_of
+from scarcefair.methods.contract import Method
+from scarcefair.registry import Plugin
+from scarcefair.spec import Settings, is_plain, keyword_defaults, summary_of
+
+_METHOD_DECORATORS = "postprocessor, .classifier, .stream_learner or .auditor"
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,25 @@ def base(function: Callable[..., Any], /) -> Declared:
     The classifier needs only `fit(X, y)` and `predict_proba(X)`.
     """
     return _declare("base", function)
+
+
+def load_declared(plugin: Plugin) -> Method | Declared:
+    """Load a method, metric, sampler or base, and check that it is declared as one."""
+    found = plugin.load()
+    if not isinstance(found, Method | Declared) or _noun_of(found) != plugin.noun:
+        decorators = _METHOD_DECORATORS if plugin.noun == "method" else plugin.noun
+        raise InputError(f"Decorate {plugin.name} with scarcefair.{decorators}.")
+    for name, default in found.traits.defaults.items():
+        if not is_plain(default):
+            raise InputError(
+                f"The setting {name!r} must be a number, a string, None or a tuple of those, "
+                "so that it can be recorded."
+            )
+    return found
+
+
+def _noun_of(found: Method | Declared) -> str:
+    return "method" if isinstance(found, Method) else found.traits.kind
 
 
 def _declare(

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from scarcefair.benchmarks.declarations import Declaration, Declared
+from scarcefair.benchmarks.declarations import Declaration, Declared, load_declared
 from scarcefair.benchmarks.local_files import FileWatch
 from scarcefair.benchmarks.observation import Observation, ObservedMethod
 from scarcefair.benchmarks.privacy import scrub
@@ -24,17 +24,15 @@ from scarcefair.benchmarks.protocols.experiment import Experiment, Memo
 from scarcefair.benchmarks.splits import split_hash
 from scarcefair.benchmarks.task import Run
 from scarcefair.datasets.dataset import Dataset
-from scarcefair.errors import InputError, UnusableDataError
+from scarcefair.errors import UnusableDataError
 from scarcefair.methods.contract import Method, Traits
 from scarcefair.registry import Plugin
 from scarcefair.results.storage.record import Outcome, Record
-from scarcefair.spec import is_plain
 
 MAX_WARNINGS = 10
 """Kinds of warning in one record. Further kinds are counted together."""
 
 _TRACEBACK_CHARACTERS = 6000
-_DECORATORS = {"method": "postprocessor, .classifier, .stream_learner or .auditor"}
 
 
 @dataclass(frozen=True)
@@ -125,26 +123,10 @@ class Worker:
     def _load_once(self, plugin: Plugin) -> Method | Declared:
         if self._watch:
             self._watch.expect(plugin)
-        return load(plugin)
+        return load_declared(plugin)
 
     def _files(self) -> dict[str, str]:
         return self._watch.files() if self._watch else {}
-
-
-def load(plugin: Plugin) -> Method | Declared:
-    """Load a method, metric, sampler or base, and check that it is declared as one."""
-    found = plugin.load()
-    noun = "method" if isinstance(found, Method) else None
-    if not isinstance(found, Method | Declared) or (noun or found.traits.kind) != plugin.noun:
-        decorators = _DECORATORS.get(plugin.noun, plugin.noun)
-        raise InputError(f"Decorate {plugin.name} with scarcefair.{decorators}.")
-    for name, default in found.traits.defaults.items():
-        if not is_plain(default):
-            raise InputError(
-                f"The setting {name!r} must be a number, a string, None or a tuple of those, "
-                "so that it can be recorded."
-            )
-    return found
 
 
 def _failure(error: BaseException, plugins: Iterable[Plugin]) -> Outcome:

@@ -31,8 +31,8 @@ _USES = {
 
 def list_all() -> None:
     """List the studies, datasets, methods, metrics, samplers and bases."""
+    from scarcefair.benchmarks.declarations import load_declared
     from scarcefair.benchmarks.study import Study
-    from scarcefair.benchmarks.worker import load
     from scarcefair.cli.printing import print_pairs
     from scarcefair.datasets.load import dataset_summary
     from scarcefair.methods.bases import BASES, base_defaults
@@ -50,7 +50,7 @@ def list_all() -> None:
     print_pairs("Studies", lines(STUDIES, lambda plugin: Study.named(plugin.name).title))
     print_pairs("Datasets", lines(DATASETS, lambda plugin: dataset_summary(plugin.name)))
     for title, registry in {"Methods": METHODS, "Metrics": METRICS, "Samplers": SAMPLERS}.items():
-        print_pairs(title, lines(registry, lambda plugin: load(plugin).traits.summary))
+        print_pairs(title, lines(registry, lambda plugin: load_declared(plugin).traits.summary))
     bases = {name: str(Spec(name, base_defaults(name))) for name in BASES}
     print_pairs("Bases", bases | lines(OWN_BASES, str))
     print_pairs("Backbones", {name: str(Spec(name, backbone_defaults(name))) for name in BACKBONES})

@@ -41,7 +41,7 @@ def report(
     from scarcefair.cli.printing import console, print_folders
     from scarcefair.results.analysis.checks import unrecorded_metrics
     from scarcefair.results.rendering.look import USUAL, Look
-    from scarcefair.results.storage.folders import check_name, refuse_to_lose
+    from scarcefair.results.storage.folders import check_name, plots_folder, refuse_to_lose
     from scarcefair.results.storage.view import write_view
     from scarcefair.schema import read_toml
 
@@ -56,7 +56,7 @@ def report(
     if name is None:
         if len(folders) > 1 or out != Path():
             raise InputError("Give the folder to be written a --name, such as --name both.")
-        view, results, plots = _read(folders, None), folders[0], _plots_of(folders[0])
+        view, results, plots = _read(folders, None), folders[0], plots_folder(folders[0])
     else:
         check_name(name)
         view, results, plots = _read(folders, name), out / "results" / name, out / "plots" / name
@@ -84,14 +84,6 @@ def _read(folders: list[Path], name: str | None) -> "View":
     if others:
         return merge_views([view, *others], name)
     return replace(view, header=view.header.model_copy(update={"name": name}))
-
-
-def _plots_of(folder: Path) -> Path:
-    """Return where a folder's figures go. A link beside it may have come with it, so is avoided."""
-    from scarcefair.results.storage.view import plots_folder
-
-    plots = plots_folder(folder)
-    return folder / "plots" if plots.is_symlink() or plots.parent.is_symlink() else plots
 
 
 def _print_differences(first: Path, second: Path) -> None:

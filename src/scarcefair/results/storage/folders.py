@@ -19,6 +19,17 @@ def check_name(name: str) -> None:
         raise InputError(f"The name {name!r} must be a plain folder name, not starting . or _")
 
 
+def plots_folder(folder: Path) -> Path:
+    """Return where a view's figures go: `plots/NAME` for `results/NAME`, otherwise inside it."""
+    inside, whole = folder / "plots", folder.resolve()
+    if whole.parent.name != "results":
+        return inside
+    results = (folder if folder.parent.name == "results" else whole).parent
+    beside = results.parent / "plots" / whole.name
+    # A link may have come with the results, and could lead anywhere.
+    return inside if beside.is_symlink() or beside.parent.is_symlink() else beside
+
+
 def existing_view(folder: Path) -> View | None:
     """Return the view that is in the folder, if there is one and it is not damaged."""
     try:

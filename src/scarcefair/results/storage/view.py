@@ -129,13 +129,3 @@ def _unpacks_too_far(file: BinaryIO, size: int) -> bool:
             if len(line) == longest_line or memory > _FREE_MEMORY + _MAX_GROWTH * file.tell():
                 return True
     return False
-
-
-def plots_folder(folder: Path) -> Path:
-    """Return where a view's figures go: `plots/NAME` for `results/NAME`, otherwise inside it."""
-    whole = folder.resolve()
-    if whole.parent.name != "results":
-        return folder / "plots"
-    return (
-        (folder if folder.parent.name == "results" else whole).parent.parent / "plots" / whole.name
-    )
