@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from scarcefair.audit_file.scores import ScoredRows
+from scarcefair.audit_file.scores import ScoredTable
 from scarcefair.errors import InputError
 from scarcefair.methods.batch.thresholder import FairThresholder
 from scarcefair.methods.goal import Goal
@@ -14,7 +14,7 @@ from scarcefair.metrics.audit import Audit
 
 @dataclass(frozen=True)
 class Findings:
-    rows: ScoredRows
+    rows: ScoredTable
     goal: Goal
     given: Audit
     fair: FairThresholder | None
@@ -29,7 +29,7 @@ def gap_to_narrow(goal: Goal) -> str:
     return "eod" if goal.criterion == "equalized_odds" else "deo"
 
 
-def examine(rows: ScoredRows, goal: Goal, n_to_label: int) -> Findings:
+def audit_and_repair(rows: ScoredTable, goal: Goal, n_to_label: int) -> Findings:
     """Audit the decisions, and fit a fair rule unless the rows cannot support one."""
     label = rows.table.label
     about = {"sensitive_features": rows.table.groups, "sample_weight": rows.weight}

@@ -23,7 +23,7 @@ _OF_DATASETS_ONLY = {"data", "sha256", "text", "features", "rows", "summary", "c
 
 
 @dataclass(frozen=True)
-class ScoredRows:
+class ScoredTable:
     """Every part is indexed by the rows' numbers in the file."""
 
     table: LabeledTable
@@ -36,7 +36,7 @@ class ScoredRows:
 
 def read_scores(
     path: Path, keys: Mapping[str, Any], score: str, decided_by: str | float, weight: str | None
-) -> ScoredRows:
+) -> ScoredTable:
     """Read a file by the keys of `--data`. `decided_by` is a column, or else a threshold."""
     table = _read_table(path, keys, score)
     GROUPS.check(table.groups.groupby([*table.groups], observed=True).ngroups)
@@ -52,7 +52,7 @@ def read_scores(
         card["Decisions"] = f"Positive where {scores.name} is at least {decided_by}"
     if weights is not None:
         card["Weights"] = f"The column {weights.name}"
-    return ScoredRows(table, scores, decisions, weights, card)
+    return ScoredTable(table, scores, decisions, weights, card)
 
 
 def _read_table(path: Path, keys: Mapping[str, Any], score: str) -> LabeledTable:

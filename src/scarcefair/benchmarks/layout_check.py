@@ -6,7 +6,7 @@ from typing import Any, get_args
 from scarcefair.benchmarks.protocols import experiment_of
 from scarcefair.benchmarks.request import Request
 from scarcefair.benchmarks.study import Preset, Study
-from scarcefair.benchmarks.trials import Block
+from scarcefair.benchmarks.trials import ResolvedGrid
 from scarcefair.errors import InputError
 from scarcefair.metrics.criteria import GROUP_RATES
 from scarcefair.registry import METHODS, METRICS
@@ -24,12 +24,14 @@ from scarcefair.spec import Spec
 _MEASURED_COLUMNS = ("n_labeled", "n_unlabeled", "round", "oracle", "blind")
 
 
-def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Block]) -> None:
+def check_layout(
+    name: str, study: Study, request: Request, resolved: Sequence[ResolvedGrid]
+) -> None:
     """Check against all that the study could run, since one preset or choice has only a part."""
     drawn: list[Figure | Leaderboard] = [*study.figures, *filter(None, [study.leaderboard])]
     items = [*study.tables, *drawn, *study.claims]
     conditions = experiment_of(study.protocol).conditions.model_fields
-    columns, values = {*DERIVED_COLUMNS, *conditions}, set(_values(study, request, blocks))
+    columns, values = {*DERIVED_COLUMNS, *conditions}, set(_values(study, request, resolved))
     named = {column for item in items for column in item.named_columns()}
     check_columns(name, named, conditions)
     check_settings(name, named, {column for column, _ in values})
@@ -61,11 +63,13 @@ def check_layout(name: str, study: Study, request: Request, blocks: Sequence[Blo
         check_labels(f"label in the figure {name}-{figure.name}:", keys, named | columns | phrases)
 
 
-def _values(study: Study, request: Request, blocks: Sequence[Block]) -> Iterator[tuple[str, Any]]:
+def _values(
+    study: Study, request: Request, resolved: Sequence[ResolvedGrid]
+) -> Iterator[tuple[str, Any]]:
     """Yield each column with each value that the file or the command gives it."""
     grids = [grid for preset in get_args(Preset) for grid in study.grids_of(preset)]
     given = [grid.conditions for grid in grids]
-    given += [point.model_dump(mode="json") for block in blocks for point in block.points]
+    given += [point.model_dump(mode="json") for grid in resolved for point in grid.points]
     for column, swept in (pair for conditions in given for pair in conditions.items()):
         yield from ((column, as_cell(v)) for v in (swept if isinstance(swept, list) else [swept]))
 
@@ -77,7 +81,7 @@ def _values(study: Study, request: Request, blocks: Sequence[Block]) -> Iterator
     ]
     specs += [("method", Spec.parse(text)) for text in request.add]
     specs += [("dataset", Spec(request.table.name))] if request.table else []
-    for base, method in (pair for block in blocks for pair in block.pairs):
+    for base, method in (pair for grid in resolved for pair in grid.pairs):
         specs += [("base", base.spec), ("method", method.spec)]  # these have the defaults too
     for part, spec in specs:
         yield part, spec.name

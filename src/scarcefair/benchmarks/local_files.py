@@ -15,7 +15,7 @@ import scarcefair
 from scarcefair.drop_ins import nodes_of
 from scarcefair.registry import Plugin
 
-ABSENT = "absent"
+_NO_FILE = "absent"
 
 _INSTALLED = (sysconfig.get_path("stdlib"), Path(scarcefair.__file__).parent)
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/System")
@@ -108,7 +108,7 @@ def state_of(path: Path) -> str:
             return _content_hash(path.absolute(), status.st_ctime_ns, status.st_size)
     except (OSError, ValueError):
         pass
-    return ABSENT
+    return _NO_FILE
 
 
 @lru_cache(maxsize=10_000)

@@ -12,7 +12,7 @@ from scarcefair.benchmarks.protocols.experiment import Conditions
 from scarcefair.benchmarks.request import Request, with_choice, with_datasets
 from scarcefair.benchmarks.study import RunGrid, Study
 from scarcefair.benchmarks.task import Run
-from scarcefair.benchmarks.trials import Block
+from scarcefair.benchmarks.trials import ResolvedGrid
 from scarcefair.datasets.dataset import Dataset
 from scarcefair.errors import DatasetUnavailableError, InputError
 from scarcefair.registry import DATASETS, METHODS, METRICS, SAMPLERS
@@ -54,29 +54,33 @@ class Plan:
 def make_plan(request: Request, catalog: Catalog) -> Plan:
     plan = Plan()
     studies = {name: Study.named(name).showing(request.metrics) for name in request.studies}
-    blocks = {name: _blocks(name, study, request, catalog, plan) for name, study in studies.items()}
-    _check(request, catalog, [block for listed in blocks.values() for block in listed])
+    resolved = {
+        name: _resolve(name, study, request, catalog, plan) for name, study in studies.items()
+    }
+    _check(request, catalog, [grid for listed in resolved.values() for grid in listed])
     for name, study in studies.items():
         runs: dict[str, Run] = {}
-        for block in blocks[name]:
-            for text in block.datasets:
+        for grid in resolved[name]:
+            for text in grid.datasets:
                 part, data = catalog.dataset_part(text), catalog.dataset(text)
                 if isinstance(data, Unavailable):
                     optional = part.name in study.optional and not request.datasets
                     plan.leave_out("dataset", data, name, optional=optional)
                     continue
                 plan.datasets[part.label] = data
-                runs |= {run.key: run for run in block.runs(part, data)}
+                runs |= {run.key: run for run in grid.runs(part, data)}
         if runs:
             plan.runs |= runs
             plan.protocols.add(study.protocol)
             shown = study.model_dump(include=set(StudyView.model_fields))
-            if any(s and s.spec.name != "random" for b in blocks[name] for s in b.points.values()):
+            if any(
+                s and s.spec.name != "random" for b in resolved[name] for s in b.points.values()
+            ):
                 shown["description"] = f"{study.description} {_SAMPLER_NOTE}".strip()
             own = _own_methods(study, request)
             plan.studies.append(StudyView(name=name, keys=list(runs), own_methods=own, **shown))
             if not request.methods:
-                planned = {m.spec.name for block in blocks[name] for _, m in block.pairs}
+                planned = {m.spec.name for grid in resolved[name] for _, m in grid.pairs}
                 plan.absent[name] = set(study.optional) - planned
     if not plan.runs:
         raise _nothing_to_run(plan, request)
@@ -88,12 +92,14 @@ def _own_methods(study: Study, request: Request) -> list[str]:
     return sorted({Spec.parse(text).name for text in listed} - request.asked_methods)
 
 
-def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: Plan) -> list[Block]:
+def _resolve(
+    name: str, study: Study, request: Request, catalog: Catalog, plan: Plan
+) -> list[ResolvedGrid]:
     experiment = experiment_of(study.protocol)
     stored = sorted((study.named_metrics() | {*request.metrics}) & {*METRICS.names()})
     metrics = [catalog.require(METRICS, metric) for metric in stored if experiment.has_test_rows]
     plan.higher_is_better |= {m.spec.name: m.traits.higher_is_better for m in metrics}
-    blocks = []
+    resolved = []
     for grid in _grids(study, request, catalog):
         methods = list(_methods(name, study, grid, request, catalog, plan))
         plan.summaries |= {method.part.name: method.traits.summary for method in methods}
@@ -112,9 +118,9 @@ def _blocks(name: str, study: Study, request: Request, catalog: Catalog, plan: P
         )
         n_seeds = min(request.seeds or grid.seeds, 10**15)  # a longer range has no len
         seeds = range(request.first_seed, request.first_seed + n_seeds)
-        blocks.append(Block(study.protocol, grid.datasets, pairs, points, metrics, seeds))
-    check_layout(name, study, request, blocks)
-    return blocks
+        resolved.append(ResolvedGrid(study.protocol, grid.datasets, pairs, points, metrics, seeds))
+    check_layout(name, study, request, resolved)
+    return resolved
 
 
 def _with_sampler(point: Conditions, catalog: Catalog) -> tuple[Conditions, Found | None]:
@@ -165,14 +171,14 @@ def _grids(study: Study, request: Request, catalog: Catalog) -> list[RunGrid]:
     return with_choice(grids, "bases", request.bases) if request.bases else grids
 
 
-def _check(request: Request, catalog: Catalog, blocks: list[Block]) -> None:
+def _check(request: Request, catalog: Catalog, resolved: list[ResolvedGrid]) -> None:
     """Refuse what can be seen to be wrong without loading any data."""
     sizes: Counter[str] = Counter()
-    for block in blocks:
-        for text in block.datasets:
+    for grid in resolved:
+        for text in grid.datasets:
             catalog.dataset_part(text)  # raises for an unknown name or option
-        for _, method in block.pairs:
-            sizes[method.part.name] += len(block.datasets) * len(block.points) * len(block.seeds)
+        for _, method in grid.pairs:
+            sizes[method.part.name] += len(grid.datasets) * len(grid.points) * len(grid.seeds)
     if sizes.total() > MAX_RUNS:
         raise InputError(f"That is {sizes.total():,} runs, and the limit is {MAX_RUNS:,}.")
     if request.table and request.table.name in (
@@ -183,7 +189,7 @@ def _check(request: Request, catalog: Catalog, blocks: list[Block]) -> None:
             "Rename the file, or leave that dataset out."
         )
     for asked in (catalog.find(METHODS, text) for text in (*request.methods, *request.add)):
-        if blocks and isinstance(asked, Found) and not sizes[asked.part.name]:
+        if resolved and isinstance(asked, Found) and not sizes[asked.part.name]:
             bases = f" for {' or '.join(asked.traits.bases)}" if asked.traits.bases else ""
             raise InputError(
                 f"{asked.part.name} is a {asked.traits.kind}{bases}, "

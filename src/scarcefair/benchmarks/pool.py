@@ -47,7 +47,7 @@ class _Job:
     def perform(self, run: Run, dataset: Dataset) -> Record:
         process, shared = self.process(run.trial.outside_code), None
         try:
-            if not run.trial.has_own_method:
+            if not run.trial.has_outside_method:
                 self._built_in = process
             elif self._built_in and not self._built_in.stopped:
                 # Only arrays cross over, and only this way, which spares fitting the base again.
@@ -108,7 +108,7 @@ class Pool:
         def advance(job: _Job) -> None:
             if not waiting[job]:
                 task = next(unclaimed, [])
-                waiting[job].extend(sorted(task, key=lambda run: run.trial.has_own_method))
+                waiting[job].extend(sorted(task, key=lambda run: run.trial.has_outside_method))
             if waiting[job]:
                 run = waiting[job].popleft()
                 dataset = datasets[run.trial.setup.data_hash]

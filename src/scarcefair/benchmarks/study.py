@@ -13,15 +13,15 @@ from scarcefair.spec import Spec
 
 Preset = Literal["quick", "paper"]
 Protocol = Literal["batch", "consistency", "frozen", "audit", "stream", "regret"]
-Names = Annotated[list[str], Field(min_length=1, max_length=1000)]
+Specs = Annotated[list[str], Field(min_length=1, max_length=1000)]
 
 
 class RunGrid(Plain):
     """Every combination of dataset, base, method, conditions and seed."""
 
-    datasets: Names
-    methods: Names
-    bases: Names
+    datasets: Specs
+    methods: Specs
+    bases: Specs
     conditions: dict[str, Any] = {}
     """The protocol's conditions. A list is swept: each of its values makes runs of its own."""
     seeds: PositiveInt = 5
@@ -32,9 +32,9 @@ class Variation(Plain):
 
     preset: Preset | None = None
     """The only preset that runs it. By default, both."""
-    datasets: Names | None = None
-    methods: Names | None = None
-    bases: Names | None = None
+    datasets: Specs | None = None
+    methods: Specs | None = None
+    bases: Specs | None = None
     conditions: dict[str, Any] = {}
     seeds: PositiveInt | None = None
 

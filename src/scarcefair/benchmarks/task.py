@@ -29,7 +29,7 @@ class Trial:
         return frozenset([*(p for p in self.plugins.values() if p.origin != "built-in"), *imported])
 
     @property
-    def has_own_method(self) -> bool:
+    def has_outside_method(self) -> bool:
         return self.plugins["method"].origin != "built-in"
 
 

@@ -14,7 +14,7 @@ from scarcefair.results.storage.record import Part, Revision, RunSetup
 
 
 @dataclass(frozen=True)
-class Block:
+class ResolvedGrid:
     """A grid with everything resolved but the data."""
 
     protocol: str

@@ -109,7 +109,7 @@ class Worker:
     def _experiment_for(self, run: Run, shared: Shared | None) -> Experiment[Any]:
         """Built-in methods share one. Other code gets new rows each time, lest it alter them."""
         trial, last = run.trial, self._experiment if self._task == run.task else None
-        if last and not (trial.has_own_method or "." in trial.base.name):
+        if last and not (trial.has_outside_method or "." in trial.base.name):
             return last
         self._experiment = None
         data = self._datasets[trial.setup.data_hash]

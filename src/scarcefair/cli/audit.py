@@ -51,7 +51,7 @@ def audit(
         raise InputError("Give --decision or --threshold, not both.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"--threshold must lie between 0 and 1, as scores do, not {threshold:g}.")
-    from scarcefair.audit_file.findings import examine
+    from scarcefair.audit_file.findings import audit_and_repair
     from scarcefair.audit_file.folder import check_folder, write_folder
     from scarcefair.audit_file.scores import read_scores
     from scarcefair.audit_file.sections import sections_of
@@ -66,7 +66,7 @@ def audit(
     cut = 0.5 if threshold is None else threshold
     rows = read_scores(file, keys, score, cut if decision is None else decision, weight)
     print_pairs(file.name, rows.card)
-    found = examine(rows, goal, label_next)
+    found = audit_and_repair(rows, goal, label_next)
     sections = sections_of(found)
     for section in sections:
         _print_section(section)

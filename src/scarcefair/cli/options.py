@@ -51,9 +51,9 @@ Source = Annotated[str | None, names_option("Where files may come from: local, p
 Shard = Annotated[str | None, Option(help="Compute only part I of N, from 1.", metavar="I/N")]
 Scheduler = Annotated[str | None, Option(help="Run on this Dask scheduler.", metavar="ADDRESS")]
 TimeLimit = Annotated[float, Option(min=1, help="Seconds that one run may take.")]
-Metrics = Annotated[list[str] | None, names_option("More metrics, for every table of means.")]
+MoreMetrics = Annotated[list[str] | None, names_option("More metrics, for every table of means.")]
 Seeds = Annotated[int | None, Option(min=1, help="How many seeds, in place of the study's own.")]
-Reuse = Annotated[
+ReuseFrom = Annotated[
     list[Path] | None,
     Option(help="A results folder from which to take the runs that it has.", metavar="DIR"),
 ]

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from scarcefair.metrics.criteria import GAPS
 from scarcefair.plots import kinds
 from scarcefair.plots.chart import Chart
-from scarcefair.plots.scales import Name, linear_scale, log_scale
+from scarcefair.plots.scales import AxisName, linear_scale, log_scale
 from scarcefair.plots.style import FLOOR, Pen, guide_pen, ring_pen, style_sets
 from scarcefair.plots.text import drawable, embolden
 from scarcefair.results.analysis.cells import MOST_CONSTANT_SHARE
@@ -114,7 +114,7 @@ def _label(
 def _share_scales(plots: list[Axes], chart: Chart, metric: str) -> None:
     """Put the plots of one metric and dataset on the same scales, so that they can be compared."""
     figure, (first, *others) = chart.figure, plots
-    shown: dict[Name, str] = {"x": figure.x or "", "y": metric}
+    shown: dict[AxisName, str] = {"x": figure.x or "", "y": metric}
     if figure.kind == "dots":
         shown = {"x": metric}
     # The exponents, in two columns, or the groups need room above the data.
@@ -135,7 +135,7 @@ def _share_scales(plots: list[Axes], chart: Chart, metric: str) -> None:
             linear_scale(first, name, from_zero=column in GAPS, headroom=headroom)
 
 
-def _drawn_values(plots: list[Axes], name: Name) -> list[float]:
+def _drawn_values(plots: list[Axes], name: AxisName) -> list[float]:
     """Return the coordinates of the plots' lines. A level line has no x of its own."""
     return [
         value

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
-Name = Literal["x", "y"]
+AxisName = Literal["x", "y"]
 
 _MOST_TICKS = 5
 
 
-def linear_scale(axes: Axes, name: Name, *, from_zero: bool, headroom: float) -> None:
+def linear_scale(axes: Axes, name: AxisName, *, from_zero: bool, headroom: float) -> None:
     axis = getattr(axes, f"{name}axis")
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     low, high = axis.get_view_interval()
@@ -22,7 +22,7 @@ def linear_scale(axes: Axes, name: Name, *, from_zero: bool, headroom: float) ->
         axis.set_major_formatter(EngFormatter(sep=""))
 
 
-def log_scale(axes: Axes, name: Name, values: Collection[float], headroom: float) -> None:
+def log_scale(axes: Axes, name: AxisName, values: Collection[float], headroom: float) -> None:
     """Fit an axis to the values, and not to their bands, which may reach zero.
 
     A zero stands at the left, beside the logarithmic part.

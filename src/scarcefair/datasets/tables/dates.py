@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from scarcefair.datasets.tables.values import GAPS, first_cell, glance, strays_error
+from scarcefair.datasets.tables.values import MISSING_WORDS, first_cell, glance, strays_error
 from scarcefair.errors import InputError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -32,7 +32,7 @@ def holds_dates(column: pd.Series) -> bool:
 
 def parse_dates(column: pd.Series, day_first: bool | None) -> pd.Series:
     cells = column.str.strip().str.replace(f"(?i)^{_WEEKDAY}", "", regex=True)
-    cells = cells[cells.notna() & ~cells.str.lower().isin(GAPS)]
+    cells = cells[cells.notna() & ~cells.str.lower().isin(MISSING_WORDS)]
     day_first = _is_day_first(cells) if day_first is None else day_first
     year_first = r"\3-\2-\1" if day_first else r"\3-\1-\2"
     ordered = cells

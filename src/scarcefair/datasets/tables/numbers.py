@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scarcefair.arrays import Floats
-from scarcefair.datasets.tables.values import GAPS, first_cell, glance, strays_error
+from scarcefair.datasets.tables.values import MISSING_WORDS, first_cell, glance, strays_error
 from scarcefair.errors import InputError
 
 MANY_NUMBERS = 20
@@ -24,7 +24,9 @@ _PATTERNS = {
     )
     for decimal, other in (".,", ",.")
 }
-_GAP_SPELLINGS = pa.array([form for gap in GAPS for form in (gap, gap.upper(), gap.title())])
+_MISSING_SPELLINGS = pa.array(
+    [form for word in MISSING_WORDS for form in (word, word.upper(), word.title())]
+)
 
 
 def parse_numbers(
@@ -67,7 +69,7 @@ def _readings(column: pd.Series, marks: str) -> dict[str, Floats]:
     codes, distinct = pd.factorize(column)
     cells = [cell.strip() for cell in distinct.tolist()]
     # The last entry serves the code of an empty cell, -1.
-    is_gap = np.array([*(cell.lower() in GAPS for cell in cells), True])
+    is_gap = np.array([*(cell.lower() in MISSING_WORDS for cell in cells), True])
     values = {m: np.array([*(_number(cell, m) for cell in cells), None], float) for m in _PATTERNS}
     is_stray = {mark: np.isnan(values[mark]) & ~is_gap for mark in values}
     is_word = is_stray["."] & is_stray[","]
@@ -91,7 +93,7 @@ def _plain_reading(column: pd.Series, marks: list[str]) -> dict[str, Floats]:
         with suppress(pa.ArrowInvalid):
             return {marks[0]: np.asarray(cells.cast(pa.float64()))}
         cells = pc.ascii_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(cells, _GAP_SPELLINGS), None, cells)
+        cells = pc.if_else(pc.is_in(cells, _MISSING_SPELLINGS), None, cells)
         with suppress(pa.ArrowInvalid):
             return {marks[0]: np.asarray(cells.cast(pa.float64()))}
     return {}

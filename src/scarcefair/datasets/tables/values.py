@@ -9,8 +9,20 @@ import pyarrow as pa
 
 from scarcefair.errors import InputError
 
-GAPS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "none", *"?.-\u2013"}
-"""Gaps in a column of numbers or dates. Anywhere else they are words."""
+MISSING_WORDS = {
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "nat",
+    "<na>",
+    "null",
+    "none",
+    *"?.-\u2013",
+}
+"""These mean a missing value in a column of numbers or dates. Anywhere else they are words."""
 
 # Terminal colours, control characters other than white space, and spaces of no width.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
@@ -56,7 +68,7 @@ def glance(column: pd.Series) -> set[str]:
     filled = pa.array(column).drop_null()
     step = len(filled) // 30 + 1
     sample = {filled[row].as_py().strip() for row in range(0, len(filled), step)}
-    return {cell for cell in sample if cell.lower() not in GAPS}
+    return {cell for cell in sample if cell.lower() not in MISSING_WORDS}
 
 
 def first_cell(cells: pd.Series) -> str:

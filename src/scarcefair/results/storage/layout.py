@@ -32,7 +32,7 @@ with that setting. A filter on a setting, such as `"method.risk"`, keeps methods
 """
 
 FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)]
-Metrics = Annotated[list[str], Field(min_length=1)]
+MetricNames = Annotated[list[str], Field(min_length=1)]
 Show = Literal["mean", "difference", "ratio", "exponent"]
 
 DERIVED_COLUMNS = (
@@ -68,7 +68,7 @@ class Table(Item):
     name: FileName
     title: str
     note: str = ""
-    metrics: Metrics = ["accuracy", "deo"]
+    metrics: MetricNames = ["accuracy", "deo"]
     rows: list[str] = ["method"]
     columns: list[str] = ["dataset"]
     panels: list[str] = []
@@ -118,7 +118,7 @@ class Figure(Item):
     title: str
     note: str = ""
     kind: Literal["sweep", "scaling", "frontier", "dots"] = "sweep"
-    metrics: Metrics = ["accuracy", "deo"]
+    metrics: MetricNames = ["accuracy", "deo"]
     x: str | None = None
     panels: list[str] = ["dataset"]
     lines: list[str] = ["method"]
