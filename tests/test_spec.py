@@ -16,6 +16,11 @@ def test_a_spec_reads_back_as_it_was_written(settings):
     assert split_specs(f"{spec}, other") == [str(spec), "other"]
 
 
+def test_an_open_quote_before_many_backslashes_is_split_at_once():
+    text = "mine(path='" + "\\" * 1000
+    assert split_specs(text) == [text]
+
+
 def test_a_default_spelt_out_changes_nothing():
     defaults = {"C": 1.0, "depth": 3}
     assert str(Spec.parse("m(C=1, depth=3)").without(defaults)) == "m"

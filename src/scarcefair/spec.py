@@ -19,9 +19,8 @@ MAX_GRID_POINTS = 10_000
 
 _MAX_DEPTH = 10
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf}
-_TOKEN = re.compile(
-    r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|.""", re.DOTALL
-)  # quoted text, or a character
+# Quoted text, or one character.
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
 
 
 @dataclass(frozen=True)
