@@ -6,7 +6,7 @@ from scarcefair.errors import InputError
 from scarcefair.results.analysis.studies import studies_of
 from scarcefair.results.rendering.tables import table_sheets
 from scarcefair.results.storage.layout import Claim, Figure, Table
-from scarcefair.results.storage.view import Missing
+from scarcefair.results.storage.view import Missing, read_view, write_view
 
 NOISE = np.array([0, 0.02, -0.02, 0.01, -0.01])
 
@@ -30,6 +30,15 @@ def test_pairing_finds_a_difference_smaller_than_the_spread(make):
     assert str(rows["a"]) == "0.100 ± 0.020"
     assert {name for name, entry in rows.items() if entry.bold} == {"a", "noisy"}
     assert float(rows["noise floor"].text) == round(np.sqrt(2 / np.pi * 0.21 * 2 / 1000), 3)
+
+
+@pytest.mark.parametrize("where", [{"method": "fair(strength=inf)"}, {"method.strength": np.inf}])
+def test_an_infinite_setting_is_found_in_fresh_and_stored_records(make, tmp_path, where):
+    fresh = make.view(make.runs("fair", 0.3 + NOISE), make.runs("fair(strength=inf)", 0.1 + NOISE))
+    write_view(fresh, tmp_path)
+    for view in fresh, read_view(tmp_path):
+        [sheet] = sheets(view, where=where)
+        assert list(sheet.data["mean"]) == [pytest.approx(0.1)]
 
 
 def test_oracles_constants_and_lucky_survivors_never_win(make):

@@ -111,6 +111,8 @@ def as_cell(setting: Any) -> Any:
     """Return a setting as a number, a boolean or text."""
     if isinstance(setting, list | tuple):
         return f"[{', '.join(str(as_cell(item)) for item in setting)}]"
+    if setting in (np.inf, -np.inf):
+        return json.dumps(setting)  # "Infinity", as a record has it once it has been stored
     return setting if isinstance(setting, int | float) else printable(str(setting))
 
 

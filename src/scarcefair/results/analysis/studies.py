@@ -186,4 +186,4 @@ def _has(runs: pd.DataFrame, column: str, value: Any) -> "pd.Series[bool]":
         for name, setting in spec.settings.items():
             mask &= runs.get(f"{column}.{name}", ABSENT) == as_cell(setting)
         return mask
-    return runs[column].isin([value, ABSENT] if "." in column else [value])
+    return runs[column].isin([as_cell(value), ABSENT] if "." in column else [value])
