@@ -125,6 +125,21 @@ def test_without_labels_a_note_under_the_header_is_no_group(loans):
     assert "2,000, of which 0 have a label" in run(None, "")
 
 
+def test_without_labels_an_empty_score_column_is_named(loans):
+    with pytest.raises(InputError, match="'p' has no value in row 2"):
+        run(loans.assign(p=None), "")
+
+
+def test_without_labels_a_total_above_the_rows_is_no_group(loans):
+    total = pd.DataFrame({"p": [0.5], "sex": "Total"})
+    assert "2,000, of which 0 have a label" in run(pd.concat([total, loans]), "")
+
+
+def test_the_folder_is_named_without_the_files_suffixes(loans):
+    run(loans, file="scores.csv.bz2")
+    assert written("rule.json")
+
+
 def test_a_refused_rule_leaves_the_audit_and_no_stale_rule(loans):
     run(loans)
     printed = run(loans.assign(p=loans.p.round()), f"{LABELED} --positive-rate 0.1")

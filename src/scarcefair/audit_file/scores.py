@@ -1,7 +1,7 @@
 """A user's table, read as scores, decisions and the labels that it has."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,13 @@ import pandas as pd
 
 from scarcefair.datasets.cache import file_sha256
 from scarcefair.datasets.limits import GROUPS
-from scarcefair.datasets.tables.cells import Cells
 from scarcefair.datasets.tables.formats import read_cells
 from scarcefair.datasets.tables.labeled import LabeledTable
 from scarcefair.datasets.tables.meaning import interpret
 from scarcefair.datasets.tables.source import TableSource
-from scarcefair.datasets.tables.values import as_categories, first_cell, fold
+from scarcefair.datasets.tables.values import first_cell, fold
 from scarcefair.errors import InputError
 
-_STAND_IN = "(no label)"
 _OF_DATASETS_ONLY = {"data", "sha256", "text", "features", "rows", "summary", "card"}
 
 
@@ -66,27 +64,9 @@ def _read_table(path: Path, keys: Mapping[str, Any], score: str) -> LabeledTable
     if fold(score) in map(fold, source.group):
         raise InputError("The score and the group must be different columns.")
     cells = read_cells(path, source)
-    if has_column:
-        spellings = set(map(fold, cells.column(source.label).dropna().unique()))
-        if spellings - {"", *map(fold, source.unlabeled)}:
-            return interpret(cells, source)
-    return _without_labels(cells, source, score)
-
-
-def _without_labels(cells: Cells, source: TableSource, score: str) -> LabeledTable:
-    """Read the groups as a labeled table's are read, by lending one row a label meanwhile."""
-    is_complete = cells.column(score).notna()
-    for name in source.group:
-        is_complete &= as_categories(cells.column(name)).notna()
-    stand_in = pd.Series("1", cells.table.index[is_complete][:1], dtype="str")
-    table = interpret(
-        replace(cells, table=cells.table.assign(**{_STAND_IN: stand_in})),
-        source.model_copy(
-            update={"label": _STAND_IN, "positive": ("1",), "negative": (), "unlabeled": ()}
-        ),
-    )
-    card = {name: text for name, text in table.card.items() if name != "Positive label"}
-    return replace(table, label=table.label * np.nan, card=card)
+    labels = cells.column(source.label).dropna().unique() if has_column else ()
+    has_labels = not set(map(fold, labels)) <= {"", *map(fold, source.unlabeled)}
+    return interpret(cells, source, has_labels=has_labels)
 
 
 def _within(column: pd.Series, most: float, what: str) -> pd.Series:

@@ -56,12 +56,13 @@ def audit(
     from scarcefair.audit_file.scores import read_scores
     from scarcefair.audit_file.sections import sections_of
     from scarcefair.cli.printing import console, print_pairs
+    from scarcefair.datasets.tables.source import stem_of
     from scarcefair.methods.goal import Goal
 
     goal = Goal(criterion, tolerance, metric, fp_cost, _shares(positive_rate))
     given = {"label": label, "positive": positive, "group": group}
     keys = {key: value for key, value in given.items() if value is not None} | read_keys(read)
-    out = out or Path(f"{Path(file.name.removesuffix('.gz')).stem}-audit")
+    out = out or Path(f"{stem_of(file.name)}-audit")
     check_folder(out, file)
     cut = 0.5 if threshold is None else threshold
     rows = read_scores(file, keys, score, cut if decision is None else decision, weight)

@@ -14,7 +14,8 @@ from scarcefair.datasets.tables.values import as_categories, first_cell, fold
 from scarcefair.errors import InputError, unknown_name
 
 
-def interpret(cells: Cells, source: TableSource) -> LabeledTable:
+def interpret(cells: Cells, source: TableSource, *, has_labels: bool = True) -> LabeledTable:
+    """Find the rows of data, with their groups and labels. Without labels, each label is NaN."""
     table = cells.table
     if len(set(map(cells.find, source.named_columns))) < len(source.named_columns):
         raise InputError("The label, the group and the text must be different columns.")
@@ -22,12 +23,15 @@ def interpret(cells: Cells, source: TableSource) -> LabeledTable:
     groups = pd.DataFrame(
         {n: _groups(cells.column(n), rename.get(n, {})) for n in map(cells.find, source.group)}
     )
-    words = as_categories(cells.column(source.label))
+    unknown = pd.Series(np.nan, table.index)
+    words = as_categories(cells.column(source.label)) if has_labels else unknown
     kept = _rows_of_data(table, groups, words, source)
     if not kept.all():
         table, groups, words = table[kept], groups[kept], words[kept]
-    label, meaning = _label(words, source)
-    card = {"Read as": cells.how, "Positive label": meaning, "Groups": listing(groups)}
+    label, card = words, {"Read as": cells.how}
+    if has_labels:
+        label, card["Positive label"] = _label(words, source)
+    card["Groups"] = listing(groups)
     if not kept.all():
         card["Left out"] = f"Rows without a group: {(~kept).sum():,}"
     return LabeledTable(source, replace(cells, table=table), label, groups, card)

@@ -11,6 +11,11 @@ from scarcefair.redaction import redact
 from scarcefair.schema import read_toml, validated
 
 
+def stem_of(file: str) -> str:
+    """Return a file's name without its format and its compression: `loans` for `loans.csv.gz`."""
+    return Path(re.sub(r"\.(gz|bz2|zst)$", "", file)).stem
+
+
 def _word(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | PurePath) else value
 
@@ -105,7 +110,7 @@ class TableSource(BaseModel):
         """The file's stem, or `openml-ID`."""
         if self.openml_id is not None:
             return f"openml-{self.openml_id}"
-        return Path(re.sub(r"\.(gz|bz2|zst)$", "", redact(self.data))).stem
+        return stem_of(redact(self.data))
 
     @property
     def named_columns(self) -> tuple[str, ...]:
