@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,10 @@ import pytest
 from typer.testing import CliRunner
 
 import scarcefair
-from scarcefair.cli import app
+from scarcefair.benchmarks.study import Preset
+from scarcefair.cli import app, audit, options
+from scarcefair.methods import goal
+from scarcefair.metrics.criteria import GAP_OF, Criterion
 
 
 def loans(path, seed):
@@ -31,6 +35,12 @@ def test_help_creates_nothing_and_needs_no_home(cli, folder, monkeypatch):
     assert "reproduce" in output
     assert "numpy" not in output
     assert not list(folder.iterdir())
+
+
+def test_the_choices_that_the_options_spell_out_are_the_librarys():
+    assert get_args(audit.Criterion) == get_args(Criterion) == tuple(GAP_OF)
+    assert get_args(audit.Metric) == goal.METRICS
+    assert get_args(options.Preset)[0] == Preset
 
 
 def test_list_names_drop_ins_without_running_them(cli, write):

@@ -25,7 +25,7 @@ class Findings:
 
 
 def gap_to_narrow(goal: Goal) -> str:
-    """Return the gap that further labels should serve. That in positive rates needs none."""
+    """Return the gap that further labels should narrow. DP needs no label, so it gives the DEO."""
     return "eod" if goal.criterion == "equalized_odds" else "deo"
 
 

@@ -21,7 +21,7 @@ _HASHES = ".audit-sha256"
 
 
 def check_folder(folder: Path, source: Path) -> set[str]:
-    """Refuse a folder in which a file would be lost. Return the hashes of an earlier audit's."""
+    """Refuse a folder in which a file would be lost, or return the hashes of those to replace."""
     index = folder / _HASHES
     known = set(index.read_bytes().decode(errors="replace").split()) if index.is_file() else set()
     found = set()

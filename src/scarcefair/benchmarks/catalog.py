@@ -104,6 +104,7 @@ class Catalog:
         return self._datasets[label]
 
     def _inspect_once(self, registry: Registry, name: str) -> tuple[Plugin, Any, Identity | None]:
+        """Return the plugin, its traits and its identity, or else why it fails and None."""
         plugin = registry.find(name)
         traits = self._describe(plugin)
         return plugin, traits, None if isinstance(traits, str) else identify(plugin)

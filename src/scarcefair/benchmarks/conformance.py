@@ -63,8 +63,9 @@ class _Subject:
 
     method: Method
     spec: Spec
-    """Of the method, or else of `other`."""
+    """The name and settings of what is being checked."""
     other: Declared | None = None
+    """The metric, sampler or base that is being checked, if it is not the method."""
 
     @property
     def streams(self) -> bool:

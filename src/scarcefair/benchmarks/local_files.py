@@ -22,7 +22,7 @@ _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/System")
 
 
 class FileWatch:
-    """Hears each file that Python opens in this process, imported modules included.
+    """Notes, by an audit hook, each file that Python opens in this process, modules included.
 
     Code may keep what it read, so a file counts for every later run of the process.
     """
@@ -35,7 +35,10 @@ class FileWatch:
         sys.addaudithook(self._hear)
 
     def expect(self, plugin: Plugin) -> None:
-        """Add the files that a drop-in names or has in its folder: C code opens them unheard."""
+        """Add the files that a drop-in names or has in its folder.
+
+        The audit hook would miss those that a library opens from C, as pyarrow does.
+        """
         if plugin.path is None or not plugin.code:
             return
         folder = plugin.path.parent

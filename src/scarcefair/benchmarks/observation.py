@@ -36,7 +36,7 @@ class ObservedMethod(Method):
             seen.read_unlabeled = True
 
         def uncharged(get_scores: Callable[[], T]) -> T:
-            """The base's scores are made for whichever method asks first, and serve them all."""
+            """Time the base's scores apart: they serve all methods, so none is charged for them."""
             started = time.process_time()
             scores = get_scores()
             shared.append(time.process_time() - started)

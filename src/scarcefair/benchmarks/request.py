@@ -50,9 +50,11 @@ def with_datasets(
     label: Callable[[str], str],
     is_text: Callable[[str], bool],
 ) -> list[RunGrid]:
-    """Keep the wanted datasets. One new to the study is treated like its first of the same sort.
+    """Keep the wanted datasets.
 
-    A bare name keeps the study's own options for it, unless the study also uses it bare.
+    One that the study lacks joins the grids of the study's first table or, for a text dataset, of
+    its first text dataset. A bare name keeps the study's own options for it, unless the study
+    also uses it bare.
     """
     own = {label(name): name for grid in grids for name in grid.datasets}
     with_options = {Spec.parse(name).name: name for name in reversed(own.values())}

@@ -111,7 +111,7 @@ class Reuse:
         return None if _agree(old.base, run.trial.base) else _changed("base", old)
 
     def _same_split(self, old: Record) -> bool:
-        if old.split_hash:
+        if old.split_hash:  # a record in format 1 has none
             n_rows = len(self._plan.datasets[old.dataset.label].label)
             return old.split_hash == split_hash(n_rows, old.seed)
         numpy = old.versions.get("numpy", "")
@@ -141,6 +141,7 @@ def _agree(old: Part, new: Spec) -> bool:
 
 
 def _adopted(old: Record, run: Run, folder: str) -> Record:
+    """Return the stored outcome under today's key and labels."""
     names = "versions", "fit_seconds", "read_unlabeled", "warnings", "split_hash", "files"
     kept = {name: getattr(old, name) for name in names}
     return run.recorded(

@@ -39,7 +39,7 @@ def run_study(
     scheduler: str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> pd.DataFrame:
-    """Do what `scarcefair run` does, and return the rows of `runs.csv`.
+    """Do what `scarcefair run` does, and return the table of runs, as `load_results` does.
 
     The arguments are that command's options. A failed run, or a dataset or method that cannot be
     loaded, gives a warning and costs no other run.

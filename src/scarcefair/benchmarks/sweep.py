@@ -135,11 +135,13 @@ class Sweep:
         view = View(header, records)
         results, plots = (self._resources.out / kind / self._name for kind in ("results", "plots"))
         if any(record.outcome.status == "failed" for record in records.values()):
-            refuse_to_lose(results, self._computed())  # one may have been meant to replace a record
+            # The first check counted on every run. One that failed must not replace a good record.
+            refuse_to_lose(results, self._computed())
         publish(view, results, plots)
         return view, results, plots
 
     def _computed(self) -> set[str]:
+        """Return the keys of the runs that were finished here, and not reused."""
         records = self.records.values()
         return {r.key for r in records if not r.reused and r.outcome.status != "failed"}
 
@@ -179,7 +181,7 @@ class Sweep:
 
 
 def _refuse_another_commands_folder(folder: Path, request: Request) -> None:
-    """Refuse before any data is fetched, if the plan cannot be about to make its records again."""
+    """Refuse early, before any data is fetched, to overwrite another preset's or study's runs."""
     if view := existing_view(folder):
         studies = {study.name for study in view.header.studies}
         if view.header.preset != request.preset or not studies <= {*request.studies}:

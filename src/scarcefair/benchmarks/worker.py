@@ -107,7 +107,7 @@ class Worker:
         return Shared(self._experiment.memo, self._files())
 
     def _experiment_for(self, run: Run, shared: Shared | None) -> Experiment[Any]:
-        """Built-in methods share one. Other code gets new rows each time, lest it alter them."""
+        """Return the task's experiment, or a new one for a user's code, which could alter it."""
         trial, last = run.trial, self._experiment if self._task == run.task else None
         if last and not (trial.has_outside_method or "." in trial.base.name):
             return last

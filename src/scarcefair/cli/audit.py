@@ -11,6 +11,7 @@ from scarcefair.errors import InputError
 if TYPE_CHECKING:
     from scarcefair.audit_file.sections import Section
 
+# Spelt out again here, since importing them would make `--help` wait for NumPy.
 Criterion = Literal["equal_opportunity", "equalized_odds", "demographic_parity"]
 Metric = Literal["accuracy", "balanced_accuracy", "f1", "kappa"]
 

@@ -21,6 +21,7 @@ from scarcefair.registry import (
 )
 from scarcefair.spec import Spec
 
+# For each kind of code that `check` tests, the command to suggest next.
 _USES = {
     METHODS: "reproduce --add ",
     METRICS: "reproduce --metrics ",

@@ -17,6 +17,9 @@ from scarcefair.results.rendering.look import BOLD
 from scarcefair.results.rendering.wording import Names
 from scarcefair.results.storage.layout import Figure
 
+_FROM_ZERO = {*COUNTED, *GROUP_RATES, "deo_error", "deo_width", "deo_covered"} - {"kappa"}
+"""The metrics that lie between 0 and 1 or, for the EOd, between 0 and 2."""
+
 
 class Chart:
     """What a figure holds. Its runs and its points have a `panel` and a `line`, by number."""
@@ -84,10 +87,7 @@ class Chart:
         """Return the means, with intervals that stop where the metric's range does."""
         by = ["panel", "line", *self.dashed_by, *self.figure.swept]
         points = estimated(cells_of(self.runs, by, metric))
-        if (
-            metric in (*COUNTED, *GROUP_RATES, "deo_error", "deo_width", "deo_covered")
-            and metric != "kappa"
-        ):
+        if metric in _FROM_ZERO:
             points[["low", "high"]] = points[["low", "high"]].clip(0, 2 if metric == "eod" else 1)
         values = points[by[-1]] if self.figure.swept else [ABSENT] * len(points)
         return points.assign(position=[self.positions.get(v, float("nan")) for v in values])

@@ -1,4 +1,4 @@
-"""Writing a view with its tables and figures, unless just those are there already."""
+"""Writing a view with its tables and figures, unless the same ones are there already."""
 
 import hashlib
 import json

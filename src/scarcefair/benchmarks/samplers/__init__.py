@@ -51,7 +51,7 @@ class Sampling:
         self._buy = buy
 
     def ask(self, rows: ArrayLike) -> Ints:
-        """Pay for the labels of the rows at these positions, and return them. None costs twice."""
+        """Pay for the labels of the rows at these positions, and return them. Each is paid once."""
         wanted = np.atleast_1d(rows)
         whole = wanted.ndim == 1 and (wanted.dtype.kind in "iu" or not wanted.size)
         if not whole or ((wanted < 0) | (wanted >= len(self.group))).any():

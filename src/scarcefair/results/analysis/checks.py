@@ -35,7 +35,8 @@ def check_metrics(
     """Refuse, before any run, a metric that the study cannot give.
 
     `stored` are the metric plugins, and `drop_ins` the source of each method that is not built in.
-    Such a method may record any detail, so then only a near miss that it never spells is refused.
+    Such a method may record a detail under any name. With one in the study, an unknown metric is
+    refused only if it is close to a known one and is quoted in no such source.
     """
     known = [*BUILT_IN, "cost(fp_cost=1)", *stored]
     for metric in _unknown(metrics, known):

@@ -36,7 +36,7 @@ class Standings:
 
 
 def first_standings(studies: Sequence[StudyRuns]) -> Standings | None:
-    """Return those of the first study that has a leaderboard, and the runs for it."""
+    """Return the standings of the first study that has both a leaderboard and runs to fill it."""
     return next(filter(None, map(_standings_of, studies)), None)
 
 
@@ -87,7 +87,7 @@ def _at_budgets(runs: pd.DataFrame, budgets: Sequence[int]) -> pd.DataFrame:
 
 
 def _labels_needed(runs: pd.DataFrame, column: str, gap: float) -> pd.DataFrame:
-    """Find the least budget from which on the mean DEO is under the gap, and not by a trick."""
+    """Find the least budget from which on the mean DEO is under the gap, by a rule of some use."""
     by = ["entrant", column, "labeled"]
     deo, accuracy, majority = (
         estimated(cells_of(runs, by, metric)) for metric in ("deo", "accuracy", "majority_share")

@@ -30,6 +30,7 @@ def place(
 
     # Methods side by side must have had the same data and conditions, so those two are settled
     # without regard to the method.
+    # `around[part]` lists the columns that already tell two of that part's labels apart.
     around = {"dataset": [column for column in plain if column.startswith("dataset.")]}
     outer = ["dataset", "base_name", *(c for c in plain if not c.startswith("method"))]
     for column in [*conditions, *(c for c in ("group", "round") if c in runs)]:

@@ -12,10 +12,12 @@ from scarcefair.results.analysis.studies import StudyRuns, numbered
 def contested(cells: pd.DataFrame, alike: Sequence[str], study: StudyRuns) -> pd.DataFrame:
     """Let the cells of each metric that agree in `alike` compete. Oracles stay out.
 
-    `best` marks those that a paired test cannot tell from the lowest loss. `ahead` is the share
-    of the others that beat a cell, a tie counting half, and is NaN outside any contest. A cell is
-    set `aside`, as never the best and ranked last, only if its mean does not stand for the
-    method: most of its runs are constant, or half of its seeds are lost.
+    Three columns are added:
+
+    - `best`: a paired test cannot tell the cell from the one with the lowest loss.
+    - `ahead`: the share of the others that beat it, a tie counting half. NaN outside any contest.
+    - `aside`: most of its runs are constant, or half of its seeds are lost. Its mean then says
+      little of the method, so it is never the best and is ranked last.
     """
     field = cells[cells["metric"].map(study.competes).astype(bool) & ~cells["oracle"]]
     contest = numbered(field, [*alike, "metric"])

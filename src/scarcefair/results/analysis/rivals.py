@@ -67,7 +67,11 @@ def paired_means(cell: Mapping[Any, Any]) -> tuple[float, float]:
 def _counterparts(
     own: pd.DataFrame, configs: pd.DataFrame, changes: Where, conditions: Sequence[str]
 ) -> pd.DataFrame:
-    """Return the `config`s of each `variant` of a rival that covers the whole of a `subject`."""
+    """Find each cell's rivals: the configurations that are the same as its own but for `changes`.
+
+    The result has a row for each `subject` (the cell), `variant` (a rival with one choice of
+    settings) and `config`. A variant is kept only if it answers every configuration of the cell.
+    """
     parts = [p for p in PARTS if any(c.partition(".")[0] in (p, f"{p}_name") for c in changes)]
     same = [f"{part}_name" if part in parts else part for part in PARTS if part not in changes]
     same = [c for c in (*same, *conditions, "group", "round") if c in own and c not in changes]

@@ -30,7 +30,7 @@ RESERVED = (*_LEADING, "group", "round", "run", "config")
 
 
 def load_results(folder: str | Path, per: Literal["run", "group", "round"] = "run") -> pd.DataFrame:
-    """Load a results folder, such as `results/quick`, as a DataFrame. No code of its own is run.
+    """Load a results folder, such as `results/quick`, as a DataFrame. No code in it is run.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def per_round(runs: pd.DataFrame) -> pd.DataFrame:
 def for_csv(runs: pd.DataFrame) -> pd.DataFrame:
     """Return the runs as `runs.csv` has them: rounded, and with each list written as JSON.
 
-    The labels hold the settings, the tables the noise floors, and the records the curves.
+    Settings, noise floors and curves are left out. They are in the labels, tables and records.
     """
     dropped = [c for c in runs.columns if _spells_out(c) or c.startswith("curve.")]
     runs = runs.drop(columns=[*dropped, *FLOORS.values()]).round(dict.fromkeys(COUNTED, 6))
@@ -117,7 +117,7 @@ def as_cell(setting: Any) -> Any:
 
 
 def _described(records: Sequence[Record]) -> pd.DataFrame:
-    """Return what each run was. Runs that differ only in the seed share most of the work."""
+    """Return the columns that say what each run was: its names, settings, conditions and status."""
     configs: dict[str, dict[str, Any]] = {}
     keys = [repr((r.dataset.label, r.base.label, r.method.label, r.conditions)) for r in records]
     for key, record in dict(zip(keys, records, strict=True)).items():
@@ -176,4 +176,5 @@ def _recorded(record: Record) -> Any:
 
 
 def _spells_out(column: str) -> bool:
+    """Say whether a column only repeats a piece of a label, as `method.strength` does."""
     return any(column == f"{part}_name" or column.startswith(f"{part}.") for part in PARTS)

@@ -159,7 +159,7 @@ def _split_configs(runs: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _categorical(column: "pd.Series[Any]", order: Sequence[str] = ()) -> pd.Categorical:
-    """Order a column's values: absent, then the numbers rising, then words as the study has."""
+    """Order a column's values: absent first, then rising numbers, then words as they first come."""
     codes, distinct = pd.factorize(column.astype(object).fillna(ABSENT))
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
     # Each goes just after the one that it first followed, so that a method which the first base

@@ -39,8 +39,9 @@ def existing_view(folder: Path) -> View | None:
 
 
 def refuse_to_lose(folder: Path, kept: Container[str]) -> None:
-    """Raise unless each record in `results/NAME` is in the store, a copy, or one of `kept`.
+    """Raise if writing to `results/NAME` would lose the only copy of a finished run.
 
+    A record is safe if it is in the store, was reused from another folder, or has a key in `kept`.
     A damaged file does not stand in the way. It is copied aside, since part may still be of use.
     """
     if (view := existing_view(folder)) is None:

@@ -2,7 +2,7 @@
 
 They are stored with the results, so they are plain data, and nothing in them is evaluated.
 
-All three name columns of `runs.csv`:
+All three name columns of the table of runs, which `load_results` returns:
 
 - `dataset`, `method` and `base` stand for a name together with its settings. `method_name` is the
   name alone and `method.strength` one setting; likewise for the other two.
@@ -212,8 +212,8 @@ class Claim(Item):
     against: list[Where] = []
     """Each rival is the same runs but for these values, as `[{method = "hardt"}]`.
 
-    Of several, the one with the best mean counts. Higher is better for `accuracy`, `f1` and `tpr`,
-    and lower for everything else.
+    Of several, the one with the best mean counts. Higher is better for `tpr` and for the metrics
+    that say so, such as `accuracy` and `auc`. Lower is better for everything else.
     """
     x: str | None = None
     fit_from: float = 0
