@@ -1,6 +1,7 @@
 """Time scarcefair beside its peers. A full run rewrites the tables in docs/speed.md.
 
-Each other file in this folder is an area. It defines `measure(quick)`, which yields `Row`s.
+Each other file in this folder is an area. Its `measure(quick)` yields `Row`s, and its docstring is
+their heading.
 """
 
 import argparse
@@ -24,17 +25,16 @@ def main() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
     from harness import page
 
-    rows = []
-    for area in options.only or areas:
-        for row in import_module(area).measure(options.quick):
+    tables = {}
+    for area in map(import_module, options.only or areas):
+        rows = tables[area.__doc__.rstrip(".")] = []
+        for row in area.measure(options.quick):
             print(page.line(row), flush=True)
             rows.append(row)
-    if options.quick:
-        print("The targets are set for the full sizes, so these verdicts say little.")
-    elif not options.only:
-        page.write(PAGE, rows)
+    if not (options.quick or options.only):
+        page.write(PAGE, tables)
         print(f"Wrote {PAGE}")
-    if wrong := [row.work for row in rows if not row.check.passed]:
+    if wrong := [row.work for rows in tables.values() for row in rows if not row.check.passed]:
         raise SystemExit(f"The answers were not good enough in: {'; '.join(wrong)}")
 
 

@@ -1,4 +1,4 @@
-"""Each method that fits a model, beside the unconstrained scikit-learn model or a peer."""
+"""Methods that fit a model."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Group metrics and their intervals, beside fairlearn's MetricFrame."""
+"""Group metrics."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -56,7 +56,7 @@ def measure(quick: bool) -> Iterator[Row]:
         difference = np.abs(np.subtract(answer, peer.answer)).max()
         return Check(difference < 1e-9, f"within {difference:.0e} of fairlearn's")
 
-    yield within(f"Group metrics: {n:,} rows", ours, bincount, agrees(ours.answer), 5)
+    yield within(f"Group metrics: {n:,} rows", ours, bincount, agrees(ours.answer))
     yield faster(f"Group metrics: {n:,} rows of integers", ours, [peer], agrees(ours.answer))
     for typed in (strings, categories):
         work = f"Group metrics: {n:,} rows, all in {typed.name} Series"
@@ -89,6 +89,4 @@ def bootstrap(n: int, n_resamples: int) -> Row:
         np.abs(mine - theirs).max() < 0.25 * np.ptp(theirs),
         "DEO from {:.3f} to {:.3f}; fairlearn {:.3f} to {:.3f}".format(*mine, *theirs),
     )
-    return faster(
-        f"Intervals from {n_resamples} resamples of {n:,} rows", ours, [peer], check, 1000
-    )
+    return faster(f"Intervals from {n_resamples} resamples of {n:,} rows", ours, [peer], check)

@@ -1,4 +1,4 @@
-"""Reading a user's table, with its typing and checks, beside pandas alone."""
+"""Reading a table."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Sweeps beside release 0.1.0, on that release's own study files."""
+"""Sweeps beside release 0.1.0, on its study files."""
 
 import io
 import shutil

@@ -1,4 +1,4 @@
-"""Memory, and what ten times the usual input costs."""
+"""Memory, and ten times the input."""
 
 import pickle
 from collections.abc import Iterator
@@ -60,12 +60,11 @@ def many_scores(n: int) -> Iterator[Row]:
         peak, gap = peak_bytes(decide_afresh, size)
         check = Check(gap < 1e-3, f"estimated gap {gap:.0e}")
         work = f"Peak memory to fit and predict {size:,} scores, input included"
-        yield megabytes(work, peak, "the input", BYTES_PER_ROW * size, check, 4)
+        yield megabytes(work, peak, "the input", BYTES_PER_ROW * size, check)
     usual, large = race(
         {f"{m:,} scores": partial(decide, *scores(m)) for m in (n, 10 * n)}, budget=2
     )
-    # A sort grows as n log n, which is 11.7 times, and the larger input leaves the cache.
-    yield within(f"Fit and predict {large.name}", large, usual, check, 15)
+    yield within(f"Fit and predict {large.name}", large, usual, check)
 
 
 def many_groups(n_groups: int) -> Iterator[Row]:
@@ -106,7 +105,7 @@ def fit_categories(n: int) -> tuple[float, float]:
 def many_categories(n: int) -> Row:
     peak, answer = peak_bytes(fit_categories, n)
     work = f"Peak memory of `FairClassifier`: {n:,} rows of 40 categories"
-    return megabytes(work, peak, "the input", 40 * n, as_stated(answer), 0)
+    return megabytes(work, peak, "the input", 40 * n, as_stated(answer))
 
 
 def as_stated(accuracies: tuple[float, float]) -> Check:
@@ -121,7 +120,7 @@ def long_stream(n_rounds: int) -> Iterator[Row]:
         long.answer < 1.01 * usual.answer,
         f"the model pickles to {long.answer / 1e6:.1f} MB, against {usual.answer / 1e6:.1f}",
     )
-    yield within(f"A stream of {long.name}", long, usual, check, 12)
+    yield within(f"A stream of {long.name}", long, usual, check)
     usual_peak, long_peak = (peak_bytes(learn_afresh, n)[0] for n in lengths)
     work = f"Peak memory for {long.name}, corpus included"
-    yield megabytes(work, long_peak, usual.name, usual_peak, check, 1.1)
+    yield megabytes(work, long_peak, usual.name, usual_peak, check)

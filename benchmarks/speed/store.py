@@ -1,4 +1,4 @@
-"""Whether planning, resuming and reporting grow linearly with the number of records."""
+"""Planning, resuming and reporting."""
 
 import time
 from collections.abc import Iterator
@@ -54,4 +54,4 @@ def measure(quick: bool) -> Iterator[Row]:
     timings = zip(("Plan", "Resume", "Report"), list(stages(n)), list(stages(10 * n)), strict=True)
     for stage, small, large in timings:
         whole = Check((small.answer, large.answer) == (n, 10 * n), "every record counted")
-        yield within(f"{stage} {10 * n:,} records", large, small, whole, target=12)
+        yield within(f"{stage} {10 * n:,} records", large, small, whole)

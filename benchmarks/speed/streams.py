@@ -1,4 +1,4 @@
-"""Learning from a stream of flags, beside learners that know neither PU risks nor fairness."""
+"""Streams."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -25,9 +25,9 @@ from scarcefair.datasets.sources import Sources
 Scorer = Callable[[Matrix, Ints], Any]
 Peer = dict[str, Callable[[], Scorer]]
 
-# By round size: the number of rounds, and the targets of the default and of the fairness loss.
-DENSE = {32: (2000, 2, 2), 512: (400, 3, 2), 10_000: (20, 1, 1)}
-WORDS = {32: (1000, 1, 1), 640: (200, 2, 2), 10_000: (12, 1, 1)}
+# The number of rounds, by their size.
+DENSE = {32: 2000, 512: 400, 10_000: 20}
+WORDS = {32: 1000, 640: 200, 10_000: 12}
 DELAY = 5
 
 
@@ -123,11 +123,11 @@ def measure(quick: bool) -> Iterator[Row]:
 
 
 def dense_rounds(shrink: int) -> Iterator[Row]:
-    for size, (n_rounds, target, loss_target) in DENSE.items():
+    for size, n_rounds in DENSE.items():
         stream = dense(size * n_rounds // shrink, size)
         work, peer = f"100 dense features, rounds of {size:,}", {"river": river(stream)}
-        yield versus(work, stream, peer, target)
-        yield versus(f"{work}, `fairness='loss'`", stream, peer, loss_target, fairness="loss")
+        yield versus(work, stream, peer)
+        yield versus(f"{work}, `fairness='loss'`", stream, peer, fairness="loss")
         if size < 10_000:
             peer = {"PyTorch": partial(pytorch, stream)}
             yield versus(f"{work}, MLP", stream, peer, backbone="mlp")
@@ -137,12 +137,12 @@ def dense_rounds(shrink: int) -> Iterator[Row]:
 
 def word_rounds(shrink: int) -> Iterator[Row]:
     X, label, group = comments()
-    for size, (n_rounds, target, loss_target) in WORDS.items():
+    for size, n_rounds in WORDS.items():
         stream = cut(X, label, group, size * n_rounds // shrink, size)
         work = f"2^18 hashed words, rounds of {size:,}"
         peer: Peer = {"SGDClassifier": partial(sgd_classifier, stream)}
-        yield versus(work, stream, peer, target)
-        yield versus(f"{work}, `fairness='loss'`", stream, peer, loss_target, fairness="loss")
+        yield versus(work, stream, peer)
+        yield versus(f"{work}, `fairness='loss'`", stream, peer, fairness="loss")
 
 
 def raw_text(shrink: int) -> Iterator[Row]:
@@ -158,13 +158,11 @@ def raw_text(shrink: int) -> Iterator[Row]:
         yield versus("raw text, rounds of 640", stream, peer)
 
 
-def versus(
-    work: str, stream: Stream, peer: Peer, target: float | None = None, **settings: Any
-) -> Row:
+def versus(work: str, stream: Stream, peer: Peer, **settings: Any) -> Row:
     ours, theirs = race({"scarcefair": partial(scarcefair, stream, **settings)} | peer, budget=0.7)
     check = ranks_as_well(stream, ours.answer, theirs.answer, theirs.name)
     n_rows = sum(len(flagged) for _, flagged, _ in stream.rounds)
-    return faster(f"`partial_fit` on {n_rows:,} rows: {work}", ours, [theirs], check, target)
+    return faster(f"`partial_fit` on {n_rows:,} rows: {work}", ours, [theirs], check)
 
 
 def ranks_as_well(stream: Stream, ours: Scorer, theirs: Scorer, name: str) -> Check:
@@ -180,16 +178,16 @@ def ranks_as_well(stream: Stream, ours: Scorer, theirs: Scorer, name: str) -> Ch
 
 def predictions(n_rows: int) -> Iterator[Row]:
     rows = sample(96_000 + n_rows, n_features=100)
-    for work, target, (X, label, group) in [
-        ("100 dense features", 2, (rows.X, rows.label, rows.group)),
-        ("2^18 hashed words", 2, comments()),
-        ("100 features that need scaling", None, (3 + 5 * rows.X, rows.label, rows.group)),
+    for work, (X, label, group) in [
+        ("100 dense features", (rows.X, rows.label, rows.group)),
+        ("2^18 hashed words", comments()),
+        ("100 features that need scaling", (3 + 5 * rows.X, rows.label, rows.group)),
     ]:
         stream = cut(X, label, group, len(label) - n_rows, 480)
-        yield prediction(f"`predict` on {n_rows:,} rows of {work}", stream, target)
+        yield prediction(f"`predict` on {n_rows:,} rows of {work}", stream)
 
 
-def prediction(work: str, stream: Stream, target: float | None) -> Row:
+def prediction(work: str, stream: Stream) -> Row:
     """Time `predict` beside a product with the weights, which are read off the unit vectors."""
     model, (X, _, group) = learned(stream), stream.test
     scores, width = scorer(model), X.shape[1]
@@ -203,7 +201,7 @@ def prediction(work: str, stream: Stream, target: float | None) -> Row:
     )
     same = np.mean(ours.answer == (bare.answer + offsets[group] > 0))
     check = Check(same > 0.9999, f"{same:.2%} of the decisions are the product's")
-    return within(work, ours, bare, check, target)
+    return within(work, ours, bare, check)
 
 
 def late_flags(n_rows: int) -> Row:

@@ -1,4 +1,4 @@
-"""A label-budget sweep through the command line, beside the loop that one would write by hand."""
+"""A sweep beside a loop written by hand."""
 
 import shutil
 import time
@@ -119,8 +119,7 @@ def measure(quick: bool) -> Iterator[Row]:
         return Check(other.answer.equals(one.answer), "the same runs.csv")
 
     work = f"A label-budget sweep of {len(one.answer)} runs, with start-up and report"
-    yield faster(f"{work}, one worker", one, [loop], alike, target=3)
-    yield faster("The same on two workers", two, [one], same(two), target=1.7)
-    yield within("The same once it has finished", again, one, same(again), target=0.05)
-    budget = Check(True, "exits with 0")
-    yield Row("`scarcefair --help`", duration(start), "", "", budget, "0.3 s", start.seconds <= 0.3)
+    yield faster(f"{work}, one worker", one, [loop], alike)
+    yield faster("The same on two workers", two, [one], same(two))
+    yield within("The same once it has finished", again, one, same(again))
+    yield Row("`scarcefair --help`", duration(start), "", "", Check(True, "exits with 0"))

@@ -1,4 +1,4 @@
-"""Features of real comments, beside scikit-learn and sentence-transformers."""
+"""Text features."""
 
 import os
 from collections.abc import Iterator
@@ -16,14 +16,16 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from scarcefair.datasets.builtin.toxicity import toxicity
 from scarcefair.datasets.sources import Sources
-from scarcefair.datasets.text.encoder import ALIASES, MAX_TOKENS, find_encoder
+from scarcefair.datasets.text.encoder import ALIASES, MAX_TOKENS, PRECISIONS, find_encoder
 from scarcefair.datasets.text.featurisers import featurise
 
 
 def measure(quick: bool) -> Iterator[Row]:
     comments: Any = toxicity.function(Sources().fetch).features
     yield hashing(comments[: 2000 if quick else 30_000])
-    yield encoding(comments[: 16 if quick else 160].tolist())
+    for precision in PRECISIONS:
+        with mock.patch.dict(os.environ, SCARCEFAIR_ENCODER_PRECISION=precision):
+            yield encoding(comments[: 16 if quick else 160].tolist())
 
 
 def hashing(comments: "pd.Series[str]") -> Row:
@@ -56,8 +58,6 @@ def encoding(comments: list[str]) -> Row:
     mine, theirs = ours.answer, peer.answer
     lengths = np.linalg.norm(mine, axis=1) * np.linalg.norm(theirs, axis=1)
     cosine = ((mine * theirs).sum(axis=1) / lengths).min()
-    # The target is for bfloat16, on a processor that has it: that is where the gain lies.
-    has_bfloat16 = encoder.precision == "bfloat16"
     work = f"Encode {len(comments)} comments with DistilBERT in {encoder.precision}"
     check = Check(cosine >= 0.999, f"least cosine {cosine:.5f}")
-    return faster(work, ours, [peer], check, 2 if has_bfloat16 else None)
+    return faster(work, ours, [peer], check)

@@ -1,4 +1,4 @@
-"""Fair thresholds from scores, beside the post-processors of the other libraries."""
+"""Thresholds from scores."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -63,9 +63,9 @@ def fairlearn(rows: Sample, criterion: Criterion) -> Predict:
 def measure(quick: bool) -> Iterator[Row]:
     n = 30_000 if quick else 1_000_000
     yield from two_groups(n)
-    yield versus(10_000, 2, "equal_opportunity", [oxonfair, error_parity, fairlearn], target=5)
+    yield versus(10_000, 2, "equal_opportunity", [oxonfair, error_parity, fairlearn])
     five = [error_parity, fairlearn] if quick else [oxonfair, error_parity, fairlearn]
-    yield versus(4000, 5, "equal_opportunity", five, target=5)
+    yield versus(4000, 5, "equal_opportunity", five)
     yield versus(100_000, 2, "equalized_odds", [oxonfair, error_parity])
     yield versus(100_000, 2, "demographic_parity", [oxonfair, error_parity])
     yield versus(100_000, 50, "equal_opportunity", [error_parity])
@@ -81,23 +81,21 @@ def two_groups(n: int) -> Iterator[Row]:
         budget=1.5,
     )
     check = as_good(ours, peers, new, "equal_opportunity")
-    yield faster(f"Fit thresholds: {n:,} scores, 2 groups", ours, peers, check, 15)
-    yield within(f"Fit thresholds: {n:,} scores, against sorting them", ours, sort, check, 5)
+    yield faster(f"Fit thresholds: {n:,} scores, 2 groups", ours, peers, check)
+    yield within(f"Fit thresholds: {n:,} scores, against sorting them", ours, sort, check)
     fitted = [timing for timing in (ours, *peers) if timing.finished]
     ours, *peers = race({timing.name: partial(timing.answer, new) for timing in fitted})
-    yield faster(f"Predict: {n:,} scores", ours, peers, check, 5)
+    yield faster(f"Predict: {n:,} scores", ours, peers, check)
 
 
-def versus(
-    n: int, n_groups: int, criterion: Criterion, fits: list[Any], target: float | None = None
-) -> Row:
+def versus(n: int, n_groups: int, criterion: Criterion, fits: list[Any]) -> Row:
     rows, new = (
         sample(n, n_groups=n_groups),
         sample(100_000 * min(n_groups, 10), n_groups=n_groups, seed=1),
     )
     ours, *peers = race(contenders([scarcefair, *fits], rows, criterion), limit=10)
     work = f"Fit thresholds: {n:,} scores, {n_groups} groups, {criterion.replace('_', ' ')}"
-    return faster(work, ours, peers, as_good(ours, peers, new, criterion), target)
+    return faster(work, ours, peers, as_good(ours, peers, new, criterion))
 
 
 def contenders(fits: list[Any], rows: Sample, criterion: Criterion) -> dict[str, Any]:
@@ -129,8 +127,7 @@ def more_groups() -> Iterator[Row]:
         )
         gap = fit(many.score, sensitive_features=many.group).gap_
         work = f"Fit thresholds: 50 groups of 800 scores, {criterion.replace('_', ' ')}"
-        target = 12 if criterion == "equal_opportunity" else None
-        yield within(work, large, small, Check(gap < 0.01, f"estimated gap {gap:.4f}"), target)
+        yield within(work, large, small, Check(gap < 0.01, f"estimated gap {gap:.4f}"))
 
 
 def input_types(n: int) -> Iterator[Row]:

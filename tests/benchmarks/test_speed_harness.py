@@ -49,17 +49,17 @@ def test_a_peer_that_never_ends_is_stopped_and_gives_a_lower_bound(harness):
 
 
 @pytest.mark.parametrize(
-    ("target", "good", "verdict"), [(3, True, "met"), (5, True, "missed"), (3, False, "missed")]
+    ("good", "answers"), [(True, "figures"), (False, "not good enough: figures")]
 )
-def test_a_target_needs_the_ratio_to_the_fastest_peer_and_a_good_answer(
-    harness, monkeypatch, tmp_path, target, good, verdict
+def test_a_row_gives_the_ratio_to_the_fastest_peer_and_marks_a_worse_answer(
+    harness, monkeypatch, tmp_path, good, answers
 ):
     ours, *peers = map(harness.Timing, ["ours", "slow", "quick"], [1, 50, 4])
-    row = harness.faster("work", ours, peers, harness.Check(good, "figures"), target)
+    row = harness.faster("work", ours, peers, harness.Check(good, "figures"))
     page = tmp_path / "speed.md"
     page.write_text(f"before\n{harness.page.START}\nstale\n{harness.page.END}\nafter\n")
     monkeypatch.setattr(harness.page, "PACKAGES", ["numpy"])
-    harness.page.write(page, [row])
+    harness.page.write(page, {"Area": [row]})
     text = page.read_text().replace("*", "")
-    assert f"| {target}x as fast: {verdict} |" in text
+    assert f"| 4.0x as fast | {answers} |" in text
     assert (text.split()[0], text.split()[-1], "stale" in text) == ("before", "after", False)

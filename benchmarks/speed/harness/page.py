@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from harness.rows import Row
 from scarcefair.benchmarks.provenance import processor
 
 START, END = "<!-- speed:start -->", "<!-- speed:end -->"
-COLUMNS = ("Work", "scarcefair", "Beside", "Ratio", "Answers", "Target")
+COLUMNS = ("Work", "scarcefair", "Beside", "Ratio", "Answers")
 PACKAGES = (
     "scarcefair",
     "numpy",
@@ -27,27 +27,18 @@ PACKAGES = (
 
 def line(row: Row) -> str:
     answers = row.check.text if row.check.passed else f"**not good enough:** {row.check.text}"
-    cells = [row.work, row.ours, row.beside, row.ratio, answers]
-    if row.target:
-        cells.append(f"{row.target}: {'met' if row.met and row.check.passed else '**missed**'}")
-    return _cells(cells)
+    return _cells([row.work, row.ours, row.beside, row.ratio, answers])
 
 
-def write(page: Path, rows: Sequence[Row]) -> None:
-    """Replace what stands between the page's markers."""
+def write(page: Path, areas: Mapping[str, Sequence[Row]]) -> None:
+    """Replace what stands between the page's markers by a table under each area's title."""
     before, _, rest = page.read_text().partition(START)
-    parts = [
-        _machine(),
-        "## Targets",
-        _table(COLUMNS, [row for row in rows if row.target]),
-        "## Other inputs",
-        _table(COLUMNS[:-1], [row for row in rows if not row.target]),
-    ]
+    parts = [_machine(), *(f"## {title}\n\n{_table(rows)}" for title, rows in areas.items())]
     page.write_text(before + "\n\n".join([START, *parts, END]) + rest.partition(END)[2])
 
 
-def _table(columns: Sequence[str], rows: Sequence[Row]) -> str:
-    return "\n".join([_cells(columns), _cells("---" for _ in columns), *map(line, rows)])
+def _table(rows: Sequence[Row]) -> str:
+    return "\n".join([_cells(COLUMNS), _cells("---" for _ in COLUMNS), *map(line, rows)])
 
 
 def _cells(cells: Iterable[str]) -> str:

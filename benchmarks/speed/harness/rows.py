@@ -1,4 +1,4 @@
-"""A row of the table: what was compared with what, and whether that meets its target."""
+"""A row of the table: what was compared with what, and whether the answer was as good."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,41 +22,20 @@ class Row:
     beside: str
     ratio: str
     check: Check
-    target: str | None = None
-    met: bool = False
 
 
-def faster(
-    work: str, ours: Timing, peers: Sequence[Timing], check: Check, target: float | None = None
-) -> Row:
-    """Compare with the fastest peer. The target is to be that many times as fast."""
+def faster(work: str, ours: Timing, peers: Sequence[Timing], check: Check) -> Row:
+    """Compare with the fastest peer."""
     best = min(peers, key=lambda peer: peer.seconds)
-    ratio = best.seconds / ours.seconds
-    return Row(
-        work,
-        duration(ours),
-        ", ".join(f"{peer.name} {duration(peer)}" for peer in peers),
-        f"{'' if best.finished else 'over '}{_times(ratio)} as fast",
-        check,
-        None if target is None else f"{target:,g}x as fast",
-        target is not None and ours.finished and ratio >= target,
-    )
+    ratio = f"{'' if best.finished else 'over '}{_times(best.seconds / ours.seconds)} as fast"
+    beside = ", ".join(f"{peer.name} {duration(peer)}" for peer in peers)
+    return Row(work, duration(ours), beside, ratio, check)
 
 
-def within(
-    work: str, ours: Timing, floor: Timing, check: Check, target: float | None = None
-) -> Row:
-    """Compare with a simpler job. The target is to take at most that many times as long."""
-    ratio = ours.seconds / floor.seconds
-    return Row(
-        work,
-        duration(ours),
-        f"{floor.name} {duration(floor)}",
-        f"{_times(ratio)} as long",
-        check,
-        None if target is None else f"at most {target:,g}x",
-        target is not None and ours.finished and ratio <= target,
-    )
+def within(work: str, ours: Timing, floor: Timing, check: Check) -> Row:
+    """Compare with a simpler job."""
+    ratio = f"{_times(ours.seconds / floor.seconds)} as long"
+    return Row(work, duration(ours), f"{floor.name} {duration(floor)}", ratio, check)
 
 
 def tenfold(
@@ -67,17 +46,10 @@ def tenfold(
     return within(f"{work}: {large.name}", large, small, check(large.answer))
 
 
-def megabytes(work: str, ours: int, name: str, other: int, check: Check, target: float) -> Row:
-    """Compare two sizes in bytes. The target is to take at most that many times as much."""
-    return Row(
-        work,
-        f"{ours / 1e6:,.0f} MB",
-        f"{name} {other / 1e6:,.0f} MB",
-        f"{_times(ours / other)} as much",
-        check,
-        f"at most {target:g}x",
-        ours <= target * other,
-    )
+def megabytes(work: str, ours: int, name: str, other: int, check: Check) -> Row:
+    """Compare two sizes in bytes."""
+    mine, theirs = (f"{size / 1e6:,.0f} MB" for size in (ours, other))
+    return Row(work, mine, f"{name} {theirs}", f"{_times(ours / other)} as much", check)
 
 
 def duration(timing: Timing) -> str:

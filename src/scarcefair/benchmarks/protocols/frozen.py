@@ -50,22 +50,13 @@ _FAULTS = {
     "overconfident_in_one_group": (2, 0, True),
     "low_in_one_group": (1, -1, True),
 }
-Fault = Literal[
-    "none",
-    "timid",
-    "overconfident",
-    "weighted",
-    "timid_in_one_group",
-    "overconfident_in_one_group",
-    "low_in_one_group",
-]
 
 
 class FrozenConditions(Conditions):
     labeled: PositiveInt = 300
     pool: PositiveInt = 15_000
     """The most rows that a method sees, the labeled ones included."""
-    fault: Fault = "none"
+    fault: Literal[*_FAULTS] = "none"  # type: ignore[valid-type]
     """How the model's scores are bent. None changes their order within a group."""
     sampler: str = "random"
 

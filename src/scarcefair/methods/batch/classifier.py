@@ -128,7 +128,8 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         y = y if hasattr(y, "__len__") else np.asarray(y)
         inputs.check_aligned(X=as_rows(X), y=y, sample_weight=sample_weight)
         label, _ = inputs.encode_labels(y, classes=self._fit.outcomes, allow_missing=True)
-        weight = (label != MISSING) * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        given = inputs.check_weights(sample_weight)
+        weight = (label != MISSING) * (1.0 if given is None else given)
         if not weight.any():
             raise InputError("y has no label to score. Cross-validate with PartlyLabeledKFold.")
         return float(np.average(1 - abs(label - chance), weights=weight))
