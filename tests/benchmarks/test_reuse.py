@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from scarcefair.benchmarks import keys
 from scarcefair.benchmarks.starter import write_starter
 from scarcefair.errors import InputError
 from scarcefair.results.analysis.runs import runs_frame
@@ -58,7 +57,7 @@ def test_only_the_new_method_is_computed_and_the_table_is_the_same(carry_out, re
         ({"revisions": {"protocol": 0}}, "the protocol has changed"),
         ({"revisions": {"base": 0}}, "the base has changed"),
         ({"revisions": {"method": 0}}, "the method has changed"),
-        ({"revisions": {"method": "unknown"}}, "do not say what code the method had"),
+        ({"revisions": {"method": "unknown"}}, "the method has changed"),
     ],
 )
 def test_what_cannot_be_shown_to_be_the_same_is_computed(carry_out, received, change, reason):
@@ -72,11 +71,6 @@ def test_what_cannot_be_shown_to_be_the_same_is_computed(carry_out, received, ch
     assert "chzhen" not in taken
     assert reason in refused
     assert refused.endswith("chzhen (2).")
-
-
-def test_a_record_without_a_split_hash_serves_if_its_numpy_is_known(carry_out, received):
-    old = {"split_hash": "", "versions": {"numpy": keys.library_versions()["numpy"]}}
-    assert carry_out(seeds=1, reuse=received(lambda record: old, seeds=1)).n_left == 0
 
 
 def test_a_new_metric_needs_its_runs_made_again(carry_out, received):

@@ -15,7 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 from scarcefair.errors import InputError, UnusableDataError
 from scarcefair.methods.bases import BASES, base_defaults, build_base
 from scarcefair.methods.bases.kernels import MAX_EXACT_ROWS
-from scarcefair.methods.bases.linear import LinearModel, logistic_regression
+from scarcefair.methods.bases.linear import LinearClassifier, logistic_regression
 from scarcefair.methods.bases.losses import LogLoss, SquaredHinge
 from scarcefair.methods.bases.scaling import scaled
 from scarcefair.spec import Spec
@@ -93,7 +93,7 @@ def test_linear_models_reach_the_minimum_that_scikit_learn_does(n_rows, width, C
         SquaredHinge: LinearSVC(C=C, dual=False, tol=1e-8, intercept_scaling=100),
     }
     for loss, peer in peers.items():
-        ours, theirs = LinearModel(loss, C).fit(X, y, weight).margin_, peer.fit(X, y, weight)
+        ours, theirs = LinearClassifier(loss, C).fit(X, y, weight).margin_, peer.fit(X, y, weight)
         found, least = (
             C * loss(y, weight)(X @ w + b)[0] + w @ w / 2
             for w, b in [(ours.weights, ours.intercept), (theirs.coef_[0], theirs.intercept_[0])]
@@ -147,7 +147,7 @@ def test_a_large_exact_kernel_is_refused_with_advice(name):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("loss", "C"), [(LogLoss, 3), (SquaredHinge, 0.1)])
 def test_a_linear_model_leaves_each_row_out_as_a_refit_would(loss, C, weighted):
-    make = partial(LinearModel, loss, C)
+    make = partial(LinearClassifier, loss, C)
     rng = np.random.default_rng(0)
     X, weight = rng.normal(size=(200, 20)), rng.uniform(0.5, 2, 200) if weighted else np.ones(200)
     y = (rng.logistic(X[:, 0]) > 0).astype(int)

@@ -19,27 +19,25 @@ def table():
 
 
 @pytest.mark.parametrize("text", ["str", "object", "category"])
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_agrees_with_scikit_learn_on_gaps_and_unseen_categories(table, text, dtype):
+def test_agrees_with_scikit_learn_on_gaps_and_unseen_categories(table, text):
     peer = make_column_transformer(
         (make_pipeline(StandardScaler(), SimpleImputer()), ["age"]),
         (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ["job"]),
     ).fit(table[:40])
     typed = table.astype({"job": text})
-    encoder = TableEncoder(dtype=dtype).fit(typed[:40])
+    encoder = TableEncoder().fit(typed[:40])
     encoded = encoder.transform(typed[["job", "age"]])
-    assert encoded.dtype == dtype
     np.testing.assert_allclose(encoded, peer.transform(table), atol=1e-6)
     assert encoder.get_feature_names_out().tolist() == ["age", "job=NA", "job=cook", "job=nurse"]
 
 
 def test_a_column_of_many_categories_keeps_only_the_frequent():
     table = pd.DataFrame({"town": [f"t{i}" for i in range(5000)] + ["york"] * 3 + [None]})
-    encoder = TableEncoder(max_categories=4)
+    encoder = TableEncoder()
     encoded = encoder.fit_transform(table)
-    assert encoded.shape == (5004, 4)
+    assert encoded.shape == (5004, 32)
     assert encoder.get_feature_names_out()[-1] == "town=york"
-    assert encoded[-2:].tolist() == [[0, 0, 0, 1], [0, 0, 0, 0]]
+    assert encoded[-2:].tolist() == [[0] * 31 + [1], [0] * 32]
 
 
 def test_columns_that_taught_nothing_stay_at_zero():

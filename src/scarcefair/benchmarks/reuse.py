@@ -7,13 +7,11 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from scarcefair.benchmarks.keys import library_versions
 from scarcefair.benchmarks.local_files import unchanged
 from scarcefair.benchmarks.plan import Plan
 from scarcefair.benchmarks.protocols import experiment_of
-from scarcefair.benchmarks.splits import shuffles_as, split_hash
+from scarcefair.benchmarks.splits import split_hash
 from scarcefair.benchmarks.task import Run
-from scarcefair.results.storage.migration import UNKNOWN
 from scarcefair.results.storage.record import Outcome, Part, Record, RunSetup
 from scarcefair.results.storage.view import View
 from scarcefair.spec import Spec
@@ -101,34 +99,22 @@ class Reuse:
             return "they had failed"
         if (old.data_hash, old.groups) != (setup.data_hash, setup.groups):
             return f"the data of {setup.dataset.label} differ"
-        if not self._same_split(old):
-            return "this NumPy cannot be shown to give the same split"
         for role, revision in setup.revisions.items():
             if role not in old.revisions:
                 return f"they lack the {role}"
             if role != "method" and old.revisions[role] != revision:
-                return _changed(role, old)
-        return None if _agree(old.base, run.trial.base) else _changed("base", old)
-
-    def _same_split(self, old: Record) -> bool:
-        if old.split_hash:  # a record in format 1 has none
-            n_rows = len(self._plan.datasets[old.dataset.label].label)
-            return old.split_hash == split_hash(n_rows, old.seed)
-        numpy = old.versions.get("numpy", "")
-        return numpy == library_versions()["numpy"] or shuffles_as(numpy)
+                return f"the {role} has changed since"
+        n_rows = len(self._plan.datasets[old.dataset.label].label)
+        if old.split_hash != split_hash(n_rows, old.seed):
+            return "this NumPy does not give the same split"
+        return None if _agree(old.base, run.trial.base) else "the base has changed since"
 
 
 def _method_objection(old: Record, run: Run) -> str | None:
     same = old.revisions.get("method") == run.trial.setup.revisions["method"]
     if not (same and _agree(old.method, run.trial.method)):
-        return _changed("method", old)
+        return "the method has changed since"
     return None if unchanged(old.files) else "a file that they read has changed"
-
-
-def _changed(role: str, old: Record) -> str:
-    if old.revisions.get(role) == UNKNOWN:
-        return f"their records do not say what code the {role} had"
-    return f"the {role} has changed since"
 
 
 def _agree(old: Part, new: Spec) -> bool:

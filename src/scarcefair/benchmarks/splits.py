@@ -9,9 +9,6 @@ import numpy as np
 from scarcefair.arrays import Ints
 from scarcefair.datasets.dataset import UNLABELED, Dataset
 
-# What `split_hash(100_000, 0)` gives under these releases of NumPy.
-_KNOWN_SHUFFLES = dict.fromkeys(["2.0", "2.1", "2.2", "2.3", "2.4", "2.5"], "a90f79893313")
-
 
 @dataclass(frozen=True)
 class Split:
@@ -53,11 +50,6 @@ def split_hash(n_rows: int, seed: int) -> str:
     order, draws = _shuffled(n_rows, seed), np.random.default_rng([seed, 1]).random(100)
     content = order.astype("<i8").tobytes() + draws.astype("<f8").tobytes()
     return hashlib.sha256(content).hexdigest()[:12]
-
-
-def shuffles_as(numpy_version: str) -> bool:
-    """Say whether this NumPy shuffles as that one does, for a record that has no `split_hash`."""
-    return _KNOWN_SHUFFLES.get(numpy_version.rpartition(".")[0]) == split_hash(100_000, 0)
 
 
 def _shuffled(n_rows: int, seed: int) -> Ints:

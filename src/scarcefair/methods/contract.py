@@ -16,7 +16,7 @@ from scipy import sparse
 
 from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError
-from scarcefair.spec import Settings, Spec, keyword_defaults
+from scarcefair.spec import Settings, Spec, keyword_defaults, summary_of
 
 Kind = Literal["postprocessor", "classifier", "stream_learner", "auditor"]
 STATED_DEO = ("estimated_deo", "deo_low", "deo_high")
@@ -83,6 +83,10 @@ class Training:
     """The base's name, and every setting of it."""
     new_base: Callable[[], Any]
     """Makes an unfitted, seeded scikit-learn classifier that has `predict_proba`."""
+
+    def features(self, X: Matrix, group: Ints, *, use_group: bool = True) -> Matrix:
+        """Return what a model is to see of some rows."""
+        return with_group(X, group, self.n_groups) if use_group else X
 
 
 @dataclass(frozen=True)
@@ -213,9 +217,10 @@ class _Decorator:
             )
 
         def declare(function: Callable[..., Any]) -> Method:
-            summary = (function.__doc__ or "").strip().partition("\n")[0]
             defaults = {**(settings or {}), **keyword_defaults(function)}
-            return Method(function, Traits(self.kind, summary, defaults, bases, blind, oracle))
+            return Method(
+                function, Traits(self.kind, summary_of(function), defaults, bases, blind, oracle)
+            )
 
         return declare if function is None else declare(function)
 

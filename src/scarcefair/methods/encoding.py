@@ -16,6 +16,9 @@ from scarcefair.inputs import as_pandas
 from scarcefair.methods.column_kinds import kind_of, numbers_of
 from scarcefair.words import HASH_BITS, hash_words
 
+MAX_CATEGORIES = 32
+"""The most indicators for one column. They go to its most frequent categories."""
+
 
 # Not a TransformerMixin, whose output a global setting could turn into a DataFrame.
 class TableEncoder(BaseEstimator):  # type: ignore[misc]
@@ -27,9 +30,6 @@ class TableEncoder(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    max_categories : int, default=32
-        The most indicators for one column. They go to its most frequent categories.
-    dtype : {"float64", "float32"}, default="float64"
     categorical : sequence of columns
         Those that are categories whatever they hold, such as groups that are numbered.
 
@@ -42,11 +42,7 @@ class TableEncoder(BaseEstimator):  # type: ignore[misc]
            [ 0.,  1.,  0.]])
     """
 
-    def __init__(
-        self, *, max_categories: int = 32, dtype: Any = "float64", categorical: Sequence[Any] = ()
-    ) -> None:
-        self.max_categories = max_categories
-        self.dtype = dtype
+    def __init__(self, *, categorical: Sequence[Any] = ()) -> None:
         self.categorical = categorical
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -54,9 +50,7 @@ class TableEncoder(BaseEstimator):  # type: ignore[misc]
         kinds = {n: "category" if n in self.categorical else kind_of(c) for n, c in table.items()}
         self.texts_ = [name for name, kind in kinds.items() if kind == "text"]
         self.columns_ = {
-            name: _Number.fit(table[name])
-            if kind == "number"
-            else _Category.fit(table[name], self.max_categories)
+            name: _Number.fit(table[name]) if kind == "number" else _Category.fit(table[name])
             for name, kind in kinds.items()
             if kind != "text"
         }
@@ -74,7 +68,7 @@ class TableEncoder(BaseEstimator):  # type: ignore[misc]
         if absent := [name for name in (*self.columns_, *self.texts_) if name not in table.columns]:
             raise InputError(f"X lacks columns that fit saw: {absent}.")
         width = sum(encoder.width for encoder in self.columns_.values())
-        matrix = np.zeros((len(table), width), dtype=self.dtype)
+        matrix = np.zeros((len(table), width))
         start = 0
         for name, encoder in self.columns_.items():
             encoder.write(table[name], matrix, start)
@@ -84,7 +78,7 @@ class TableEncoder(BaseEstimator):  # type: ignore[misc]
         words = hash_words(map(" ".join, table[self.texts_].astype("str").fillna("").to_numpy()))
         # A row of words has length 1. Standardised columns beside it would take all the weight.
         blocks: Any = [sparse.csr_array(matrix / (4 * np.sqrt(len(self.columns_) or 1))), words]
-        return sparse.hstack(blocks, format="csr", dtype=self.dtype)
+        return sparse.hstack(blocks, format="csr")
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """Return the names of the matrix's columns, up to the hashed words."""
@@ -126,10 +120,10 @@ class _Category:
         return len(self.kept)
 
     @classmethod
-    def fit(cls, column: "pd.Series[Any]", limit: int) -> Self:
+    def fit(cls, column: "pd.Series[Any]") -> Self:
         codes, categories = _codes(column)
         counts = np.bincount(codes[codes >= 0], minlength=len(categories))
-        frequent = np.argsort(-counts, kind="stable")[:limit]
+        frequent = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
         return cls(categories[np.sort(frequent[counts[frequent] > 0])])
 
     def write(self, column: "pd.Series[Any]", matrix: Floats, start: int) -> None:

@@ -205,6 +205,13 @@ def test_a_refused_refit_changes_nothing():
     assert all(vars(fair)[name] is value for name, value in before.items())
 
 
+@pytest.mark.parametrize("bad", [-1, np.nan])
+def test_scoring_refuses_the_weights_that_fitting_does(bad):
+    X, y, _ = loans()
+    with pytest.raises(InputError, match="sample_weight has 1 negative, NaN"):
+        FairClassifier(sensitive="sex").fit(X, y).score(X, y, np.r_[bad, np.ones(len(y) - 1)])
+
+
 def test_weights_reach_the_estimator_and_the_rule():
     X, y, label = loans(n_rows=6000, n_labeled=1500)
     weight = np.where((X.sex == "f") & (X.pay < 0), 6.0, 1.0)

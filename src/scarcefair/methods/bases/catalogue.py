@@ -13,7 +13,7 @@ from scarcefair.arrays import Bools, Floats, Ints, Matrix
 from scarcefair.errors import InputError, UnusableDataError, unknown_name
 from scarcefair.methods.bases.forest import Forest
 from scarcefair.methods.bases.kernels import KernelMachine
-from scarcefair.methods.bases.linear import LinearModel, both_classes, logistic_regression
+from scarcefair.methods.bases.linear import LinearClassifier, both_classes, logistic_regression
 from scarcefair.methods.bases.losses import LogLoss, SquaredHinge
 from scarcefair.methods.bases.platt import PlattScaled
 from scarcefair.methods.bases.scaling import Scaled, keep_columns, scaled, used_columns
@@ -25,19 +25,21 @@ LOGISTIC_C, SVM_C = 10.0, 1.0
 
 def logistic(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
     """Logistic regression."""
-    return LinearModel(LogLoss, scaled(C, X, LOGISTIC_C))
+    return LinearClassifier(LogLoss, scaled(C, X, LOGISTIC_C))
 
 
 def svm(X: Matrix, seed: int, *, C: Scaled = "scale") -> Any:
     """A linear SVM with the squared hinge loss."""
-    return PlattScaled(LinearModel(SquaredHinge, scaled(C, X, SVM_C)), seed)
+    return PlattScaled(LinearClassifier(SquaredHinge, scaled(C, X, SVM_C)), seed)
 
 
 def rbf_logistic(
     X: Matrix, seed: int, *, C: float = 10.0, gamma: Scaled = "scale", components: int | None = None
 ) -> Any:
     """Logistic regression with a Gaussian kernel."""
-    return KernelMachine(LinearModel(LogLoss, scaled(C, X)), scaled(gamma, X), components, seed)
+    return KernelMachine(
+        LinearClassifier(LogLoss, scaled(C, X)), scaled(gamma, X), components, seed
+    )
 
 
 def rbf_svm(
@@ -47,7 +49,7 @@ def rbf_svm(
     solver = (
         SVC(C=C, kernel="precomputed")
         if components is None
-        else LinearModel(SquaredHinge, scaled(C, X))
+        else LinearClassifier(SquaredHinge, scaled(C, X))
     )
     return PlattScaled(KernelMachine(solver, scaled(gamma, X), components, seed), seed)
 
@@ -104,7 +106,7 @@ class Base(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.columns_ = used_columns(X)
         X = keep_columns(X, self.columns_)
         self.model_ = BASES[self.name](X, self.seed, **self.settings)
-        if len(self.classes_) > 2 and isinstance(self.model_, LinearModel):
+        if len(self.classes_) > 2 and isinstance(self.model_, LinearClassifier):
             self.model_ = logistic_regression(self.model_.C)
         self.model_.fit(X, y, sample_weight=sample_weight)
         # Where scores that leave each row out come cheaply, they spare refitting on folds.

@@ -17,7 +17,7 @@ _NARROW = 600
 """Up to this many dense columns the Hessian is worth forming. It speeds the fit several times."""
 
 
-class LinearModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Minimises a loss of labels 0 and 1, plus |w|^2 / 2C."""
 
     def __init__(self, loss: type[LabelLoss], C: float) -> None:

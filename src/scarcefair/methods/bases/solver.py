@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scarcefair.arrays import Floats, Matrix
 from scarcefair.methods.bases.scaling import keep_columns, used_columns
 
-Loss = Callable[[Floats], tuple[float, Floats]]
+Objective = Callable[[Floats], tuple[float, Floats]]
 """Maps the rows' margins to the summed loss, and to its gradient in the margins."""
 
 
@@ -48,7 +48,7 @@ class LinearProblem:
             self._basis = linalg.solve_triangular(linalg.cholesky(hessian), np.eye(len(hessian)))
         self._point: Floats = np.zeros(len(self._ridge))
 
-    def solve(self, loss: Loss, zero_sums: Floats | None = None) -> Floats:
+    def solve(self, loss: Objective, zero_sums: Floats | None = None) -> Floats:
         """Return the best margins f. Given a matrix `zero_sums`, require zero_sums @ f = 0."""
         normals = np.zeros((len(self._point), 0))
         if zero_sums is not None:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.inputs import MISSING
-from scarcefair.methods.bases.linear import LinearModel, logistic_regression
+from scarcefair.methods.bases.linear import LinearClassifier, logistic_regression
 from scarcefair.methods.bases.losses import LogLoss
 from scarcefair.methods.batch.read_columns import spread_rows
 from scarcefair.methods.batch.user_rows import BLOCK_ROWS
@@ -89,7 +89,7 @@ def _fit_left_out(
     centre, scale = X.mean(axis=0), _FEATURES_SD / (np.sqrt(X.var(axis=0).sum()) or 1.0)
     # Scaled by their priors, the columns all take the same penalty.
     design = np.hstack([(X - centre) * scale, (group[rows, None] == largest) * group_sd])
-    fit = LinearModel(LogLoss, 1.0).fit(design, target)
+    fit = LinearClassifier(LogLoss, 1.0).fit(design, target)
     weights, by_group = np.split(fit.margin_.weights, [X.shape[1]])
     intercepts = np.full(len(sizes), fit.margin_.intercept - centre @ weights * scale)
     intercepts[largest] += by_group * group_sd

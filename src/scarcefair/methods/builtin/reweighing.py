@@ -1,17 +1,17 @@
 """Reweighing (Kamiran and Calders 2012)."""
 
+from functools import partial
+
 import numpy as np
 
-from scarcefair.arrays import Ints, Matrix
-from scarcefair.methods.contract import Rule, Training, classifier, with_group
+from scarcefair.arrays import Ints
+from scarcefair.methods.contract import Rule, Training, classifier
 
 
 @classifier
 def reweighing(training: Training, rng: np.random.Generator, *, use_group: bool = True) -> Rule:
     """Fit the base on labeled rows weighted so that the group and the label are independent."""
-
-    def features(X: Matrix, group: Ints) -> Matrix:
-        return with_group(X, group, training.n_groups) if use_group else X
+    features = partial(training.features, use_group=use_group)
 
     def alike(codes: Ints) -> Ints:
         return np.bincount(codes)[codes]

@@ -1,12 +1,13 @@
 """Self-training with fair resampling, after Zhang et al. (2020)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from scarcefair.arrays import Bools, Ints, Matrix
-from scarcefair.methods.contract import Rule, Training, classifier, with_group
+from scarcefair.methods.contract import Rule, Training, classifier
 
 
 @classifier
@@ -24,10 +25,7 @@ def self_training(
     Each model sees as many rows of one group as of another, with the same share of positives in
     all: that of the labeled rows, or with `equal_classes` one half.
     """
-
-    def features(X: Matrix, group: Ints) -> Matrix:
-        return with_group(X, group, training.n_groups) if use_group else X
-
+    features = partial(training.features, use_group=use_group)
     labeled, pool = training.labeled, training.unlabeled
     known, unknown = features(labeled.X, labeled.group), features(pool.X, pool.group)
     guessed = training.new_base().fit(known, labeled.label).predict(unknown)

@@ -1,13 +1,14 @@
 """Zafar et al. (2017). The group is a feature, and needed to predict, unless `use_group=False`."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
-from scarcefair.arrays import Ints, Matrix
 from scarcefair.methods.baselines.zafar import fit_zafar
 from scarcefair.methods.bases.catalogue import LOGISTIC_C
 from scarcefair.methods.bases.scaling import scaled
-from scarcefair.methods.contract import Rule, Training, classifier, with_group
+from scarcefair.methods.contract import Rule, Training, classifier
 
 
 @classifier(bases=("logistic",))
@@ -15,10 +16,7 @@ def zafar(
     training: Training, rng: np.random.Generator, *, bound: float = 0.0, use_group: bool = True
 ) -> Rule:
     """Logistic regression with a bound on how missed positives covary with the group."""
-
-    def features(X: Matrix, group: Ints) -> Matrix:
-        return with_group(X, group, training.n_groups) if use_group else X
-
+    features = partial(training.features, use_group=use_group)
     rows = training.labeled
     X = features(rows.X, rows.group)
     C = scaled(training.base.settings["C"], X, LOGISTIC_C)

@@ -182,8 +182,8 @@ def _line(labels: list[Entry], figures: Sequence[Entry | None], table: Table) ->
 
 
 def _meaning(table: Table, cells: pd.DataFrame, names: Names) -> str:
-    rivals = " and ".join(wording.describe(changes, names) for changes in table.against)
-    rivals = f"the best of {rivals}" if len(table.against) > 1 else rivals
+    *others, last = [wording.describe(changes, names) for changes in table.against] or [""]
+    rivals = f"the best of {', '.join(others)} and {last}" if others else last
     meaning = _MEANINGS[table.show].format(rivals=rivals, x=table.x)
     if cells["valid_seeds"].max() < 2:
         return f"{meaning.rpartition(', ')[0]}. One seed gives no interval."
