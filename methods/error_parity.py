@@ -7,6 +7,7 @@ from error_parity import RelaxedThresholdOptimizer
 from error_parity.classifiers import BinaryClassifierAtROCDiagonal, RandomizedClassifier
 
 import scarcefair
+from scarcefair.errors import UnusableDataError
 from scarcefair.methods.baselines.cells import require_cells
 
 CONSTRAINTS = {
@@ -35,7 +36,12 @@ def error_parity(scores, rng, *, criterion="equal_opportunity", tolerance=0.0):
     peer = RelaxedThresholdOptimizer(
         predictor=np.asarray, constraint=CONSTRAINTS[criterion], tolerance=tolerance
     )
-    peer.fit(rows.score, rows.label, group=rows.group)
+    try:
+        peer.fit(rows.score, rows.label, group=rows.group)
+    except RuntimeError as error:
+        if "ROC hull" not in str(error):
+            raise
+        raise UnusableDataError("error-parity cannot use a group's degenerate ROC hull.") from error
 
     def accepted(score, group):
         probability = np.empty(len(score))
