@@ -179,6 +179,14 @@ def test_flags_five_rounds_late_cost_little(settings):
     assert delayed.prior_ == pytest.approx(rows.label.mean(), rel=0.1)
 
 
+def test_each_groups_latest_lag_is_made_up_and_a_new_group_has_none():
+    rng, lag, group = np.random.default_rng(0), late.Lag(), np.arange(2000) % 2
+    for behind in [(3.0, 3.0)] * 5 + [(0.5, -1.0)] * 10:
+        current = rng.normal(size=2000)
+        lag.add(current, current - np.take(behind, group), group, n_remembered=2000)
+    assert lag.made_up(np.ones(3), np.arange(3)) == pytest.approx([1.5, 0, 1], abs=0.01)
+
+
 @pytest.mark.parametrize("risk", ["upu", "likelihood"])
 def test_an_amended_step_is_the_step_that_prompt_flags_would_have_given(risk):
     rows, known = draw(0, 300), Stream(3, 2, 0.25, Spec("linear"))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from scarcefair.arrays import Floats
+from scarcefair.arrays import Floats, Ints
 from scarcefair.methods.contract import Round
 from scarcefair.methods.stream.matrices import stacked
 from scarcefair.methods.stream.risks import Term
@@ -49,6 +50,35 @@ class LateFlags:
         group = np.concatenate([part.group for part in parts])
         ones = np.ones_like(group)
         return Round(stacked([part.X for part in parts]), group, ones == 1, ones)
+
+
+class Lag:
+    """How far each group's scores under the averaged weights have lately trailed the current ones.
+
+    A histogram of averaged scores describes an older model than the one that predicts. Groups
+    drift differently as it learns, so thresholds set from that histogram would open a gap.
+    """
+
+    def __init__(self) -> None:
+        self._sums: Floats = np.zeros((2, 0))
+
+    def add(self, current: Floats, averaged: Floats, group: Ints, n_remembered: float) -> None:
+        middle = (current + averaged) / 2
+        weight = expit(middle) * expit(-middle)  # only the rows in doubt decide a threshold
+        sums = self._of_groups(group) * np.exp(-len(group) / max(n_remembered, 1))
+        for total, values in zip(sums, (weight * (current - averaged), weight), strict=True):
+            total += np.bincount(group, values, len(total))
+        self._sums = sums
+
+    def made_up(self, averaged: Floats, group: Ints) -> Floats:
+        """Return the scores with their group's lag added."""
+        lag, weight = self._of_groups(group)
+        return np.asarray(averaged + (lag / (weight + 1))[group])
+
+    def _of_groups(self, group: Ints) -> Floats:
+        """Return the sums, with zeros for any new group."""
+        n_new = group.max(initial=0) + 1 - self._sums.shape[1]
+        return np.pad(self._sums, [(0, 0), (0, n_new)]) if n_new > 0 else self._sums
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from scarcefair.errors import InputError
 from scarcefair.methods.contract import Round, Stream
 from scarcefair.methods.stream.backbones import build_backbone
 from scarcefair.methods.stream.fairness import Fairness
-from scarcefair.methods.stream.late import Amended, LateFlags
+from scarcefair.methods.stream.late import Amended, Lag, LateFlags
 from scarcefair.methods.stream.matrices import stacked
 from scarcefair.methods.stream.monitor import Monitor
 from scarcefair.methods.stream.rates import Prior
@@ -59,6 +59,7 @@ class PULearner:
         """The rows stepped on, in all epochs."""
         self._negative_risk = RunningNegativeRisk()
         self._late: LateFlags | None = None
+        self._lag = Lag()
         self._fairness_due = 0.0
 
     def learn(self, rows: Round) -> None:
@@ -97,7 +98,7 @@ class PULearner:
     def add_flags(self, rows: Round) -> None:
         """Take flags for rows that came without. They count at once, and join the next steps."""
         recipe, scores = self.recipe, self.scores(rows.X)
-        self.monitor.add_late_flags(scores, rows.group)
+        self.monitor.add_late_flags(self._lag.made_up(scores, rows.group), rows.group)
         if self.fairness and not recipe.labels_for_fairness:
             self.fairness.histogram.add_flags(scores, rows.group)
         self._refresh_if_due()
@@ -164,9 +165,7 @@ class PULearner:
         """Update the running statistics with scores given before learning."""
         recipe = self.recipe
         self.n_rows += len(scores)
-        # Late flags are scored by the weights that predict, whose average has barely felt the
-        # row. Once there are any, rows must be scored alike.
-        self.monitor.add_scores(rows, scores if self._late is None else self.scores(rows.X))
+        self.monitor.add_scores(rows, scores if self._late is None else self._as_late(rows, scores))
         if self.fairness:
             flagged, _ = self.evidence(rows, of_labels=recipe.labels_for_fairness)
             self.fairness.histogram.add(scores, flagged, rows.group)
@@ -175,6 +174,12 @@ class PULearner:
             flagged, flag_rate = self.evidence(rows, of_labels=recipe.labels_for_risk)
             negative = 1 - flagged / flag_rate[rows.group]
             self._negative_risk.add(LOSSES[recipe.loss], negative, scores, len(scores))
+
+    def _as_late(self, rows: Round, scores: Floats) -> Floats:
+        """Score new rows as late flags are: by the averaged weights, which barely feel a row."""
+        averaged = self.scores(rows.X)
+        self._lag.add(scores, averaged, rows.group, self.monitor.histogram.total / 4)
+        return self._lag.made_up(averaged, rows.group)
 
     def _refresh_if_due(self) -> None:
         if self.monitor.is_snapshot_due:
