@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scarcefair.metrics import group_metrics
     from scarcefair.results.analysis.runs import load_results
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "FairClassifier",
