@@ -1,5 +1,6 @@
 """The command line. It only parses and prints, and each command imports what it needs itself."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -43,6 +44,8 @@ def _options(
 
 
 def main() -> None:
+    # Records are millions of lasting objects, which Python would keep searching for cycles.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # its encoding may lack a letter of some name
     try:
