@@ -23,7 +23,8 @@ _NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "xgboost")
 # What a drop-in can take from scarcefair without computing anything with it.
 _CONTRACT = (
     *("postprocessor", "classifier", "stream_learner", "auditor", "base", "metric", "sampler"),
-    *("errors", "arrays", "methods.contract"),
+    *("errors", "arrays", "methods.contract", "metrics.criteria"),
+    "methods.baselines.cells.require_cells",
 )
 
 
