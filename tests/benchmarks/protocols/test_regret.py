@@ -98,6 +98,20 @@ def test_an_mlp_approaches_its_batch_model():
     assert 0 < outcome.details["late_regret"] < outcome.details["regret"] / 2
 
 
+def test_a_deep_network_is_not_flattered_by_a_poor_batch_model(monkeypatch):
+    settings, deep = {"loss": "squared", "l2": 0.003}, Spec("mlp", {"depth": 8, "width": 8})
+    train = RegretExperiment._train_offline
+
+    def with_dead_units(*arguments):
+        learner = train(*arguments)
+        for weights in learner.backbone.weights:
+            weights.write(np.zeros(weights.shape))
+        return learner
+
+    monkeypatch.setattr(RegretExperiment, "_train_offline", with_dead_units)
+    assert run(pu, settings, base=deep, rounds=512).details["least_excess"] > 0
+
+
 def test_an_objective_without_a_minimum_is_refused():
     with pytest.raises(InputError, match="falls without end"):
         run(pu, {"loss": "logistic", "l2": 1e-4}, population(200), MLP, rounds=4)

@@ -14,6 +14,7 @@ from scarcefair.arrays import Floats, Ints
 from scarcefair.benchmarks.protocols.experiment import Conditions, Experiment
 from scarcefair.benchmarks.protocols.regret_comparator import (
     Comparator,
+    best_in_hindsight,
     comparator_from,
     objective_value,
 )
@@ -84,6 +85,7 @@ class RegretExperiment(Experiment[RegretConditions]):
             for _ in range(n_rounds):
                 index = rng.integers(len(rows.label), size=conditions.round_size)
                 _learn_in_one_step(learner, rows_at(stream, index))
+        batch = best_in_hindsight(batch, learner, stream)
         best = self._measure(batch.learner, method, batch, stream)
         excess = {name: np.array([at[name] for at in figures]) - best[name] for name in best}
         curves = regret_curves(checked, excess)
@@ -147,7 +149,7 @@ class RegretExperiment(Experiment[RegretConditions]):
         """Return a model's losses, each under the name of the sum that it enters."""
         held_out = Metrics(self._test_counts(learner, method))
         losses = {"error_regret": 1 - held_out.accuracy, "eod_regret": held_out.eod}
-        if batch.objective is not None and isinstance(learner, PULearner):
+        if batch.objective is not None:
             losses["regret"] = objective_value(learner, batch.objective, stream)
         return losses
 

@@ -1,7 +1,7 @@
 """The batch model that regret is measured against, and the objective that it minimises."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scarcefair.arrays import Floats
 from scarcefair.errors import InputError
 from scarcefair.methods.contract import Learner, Round
-from scarcefair.methods.stream.backbones import unflattened
+from scarcefair.methods.stream.backbones import HedgeMLP, unflattened
 from scarcefair.methods.stream.histogram import Histogram
 from scarcefair.methods.stream.learner import PULearner
 from scarcefair.methods.stream.matrices import wrapped
@@ -118,7 +118,19 @@ def comparator_from(trained: Learner, stream: Round) -> Comparator:
     return Comparator(problem.learner, problem.objective, details)
 
 
-def objective_value(learner: PULearner, objective: Term, stream: Round) -> float:
+def best_in_hindsight(batch: Comparator, online: Learner, stream: Round) -> Comparator:
+    """Search on from the online network too, whose local optimum may be the better one."""
+    objective = batch.objective
+    if objective is None or not (
+        isinstance(online, PULearner) and isinstance(online.backbone, HedgeMLP)
+    ):
+        return batch
+    other = replace(comparator_from(online, stream), objective=objective)
+    return min(batch, other, key=lambda found: objective_value(found.learner, objective, stream))
+
+
+def objective_value(learner: Learner, objective: Term, stream: Round) -> float:
     """Return the objective, L2 included, on the very rows that the comparator was fitted to."""
+    assert isinstance(learner, PULearner)
     l2_term = sum(float(np.vdot(w.l2 * w.read(), w.read())) / 2 for w in learner.backbone.weights)
     return float(objective.value(learner.scores(stream.X))) + l2_term
