@@ -212,6 +212,14 @@ def test_scoring_refuses_the_weights_that_fitting_does(bad):
         FairClassifier(sensitive="sex").fit(X, y).score(X, y, np.r_[bad, np.ones(len(y) - 1)])
 
 
+def test_the_audit_names_the_class_whose_rates_were_equalised():
+    X, y, _ = loans()
+    outcome = pd.Series(y).map({1: "approved", 0: "denied"})
+    for pos_label, named in [(None, "denied"), ("approved", "approved")]:
+        fair = FairClassifier(sensitive="sex", pos_label=pos_label).fit(X, outcome)
+        assert f"The positive label is {named!r}." in str(fair.audit_)
+
+
 def test_weights_reach_the_estimator_and_the_rule():
     X, y, label = loans(n_rows=6000, n_labeled=1500)
     weight = np.where((X.sex == "f") & (X.pay < 0), 6.0, 1.0)

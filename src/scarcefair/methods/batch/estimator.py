@@ -31,7 +31,9 @@ class Fit:
 
     @cached_property
     def audit(self) -> Audit:
-        return self.rules.audit(self.rule)
+        audit = self.rules.audit(self.rule)
+        audit.notes[0] += f" The positive label is {self.outcomes.tolist()[1]!r}."
+        return audit
 
     @cached_property
     def rng(self) -> np.random.Generator:
