@@ -44,7 +44,7 @@ def test_the_built_in_metrics_against_their_definitions():
     assert METRICS.find("auc").load().function(test) == pytest.approx(
         (np.sign(leads).mean() + 1) / 2
     )
-    share, mean = calibration_curve(label, score, n_bins=10)
+    share, mean = calibration_curve(label, score, n_bins=10, strategy="uniform")
     expected = np.average(np.abs(share - mean), weights=np.histogram(score, 10, (0, 1))[0])
     assert METRICS.find("calibration_error").load().function(test) == pytest.approx(expected)
 

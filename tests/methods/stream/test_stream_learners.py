@@ -3,10 +3,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import optimize, sparse
-from sklearn.linear_model import LogisticRegression
 
 from scarcefair.benchmarks.protocols.regret_comparator import BatchProblem, flat_parameters
 from scarcefair.errors import InputError
+from scarcefair.methods.bases.linear import logistic_regression
 from scarcefair.methods.builtin.fopu import fopu
 from scarcefair.methods.builtin.fopu_oracle import fopu_oracle
 from scarcefair.methods.builtin.pu import pu
@@ -139,7 +139,7 @@ def test_parameter_gradients_match_finite_differences(base, storage):
 @pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
 def test_epochs_and_lbfgs_both_reach_scikit_learns_optimum(optimizer):
     rows, l2 = draw(0, 500), 0.05
-    peer = LogisticRegression(C=1 / (l2 * 500), tol=1e-9).fit(rows.X, rows.label)
+    peer = logistic_regression(1 / (l2 * 500)).set_params(tol=1e-9).fit(rows.X, rows.label)
     expected = np.append(peer.coef_, peer.intercept_)
     learner = train(supervised, rows, 500, loss="logistic", l2=l2, optimizer=optimizer)
     best = optimize.minimize(BatchProblem(learner, rows), flat_parameters(learner), jac=True)
