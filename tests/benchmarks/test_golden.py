@@ -73,7 +73,8 @@ def method_cases(name):
     bases = traits.bases or ["logistic"]
     return [
         *(batch(text, base, labeled=900) for text in texts for base in bases),
-        batch(name, bases[0], "words"),
+        # With fewer labels Hardt's optimum jumps when another library version rounds differently.
+        batch(name, bases[0], "words", labeled=900),
     ]
 
 

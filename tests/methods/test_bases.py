@@ -179,11 +179,12 @@ def test_scores_that_leave_a_row_out_know_nothing_of_its_label(spec):
 def test_the_forest_is_as_near_to_scikit_learns_as_another_seed_is(n_classes, weighted):
     (X, y, _), new = sample(400), sample(300, seed=1)[0]
     y = y + 2 * (n_classes > 2) * (X[:, 2] > 0)
-    weight = np.where(y % 2, 4.0, 1.0) if weighted else None
-    ours = base("forest(min_samples_leaf=3)").fit(X, y, weight).predict_proba(new)
+    copies = np.where(y % 2, 4, 1) if weighted else np.ones(400, int)
+    ours = base("forest").fit(X, y, copies if weighted else None).predict_proba(new)
+    # A weight is worth that many copies of a row.
     one, other = (
-        RandomForestClassifier(150, min_samples_leaf=3, random_state=seed)
-        .fit(X, y, weight)
+        RandomForestClassifier(150, max_samples=400, random_state=seed)
+        .fit(X.repeat(copies, axis=0), y.repeat(copies))
         .predict_proba(new)
         for seed in (1, 2)
     )

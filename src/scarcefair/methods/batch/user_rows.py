@@ -56,7 +56,7 @@ class GroupColumns:
         names = [] if sensitive is None else names
         if column_names(X) is None:
             return cls([position % X.shape[1] for position in names], None)
-        return cls(names, as_pandas(take_rows(X, slice(0, 0))).dtypes.to_dict())
+        return cls(names, as_pandas(take_rows(X, np.arange(0))).dtypes.to_dict())
 
     @property
     def positions(self) -> list[int]:
