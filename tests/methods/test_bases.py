@@ -69,6 +69,17 @@ def test_one_positive_among_fifty_rows_is_enough(spec):
     assert 0 < scores.mean() < 0.15
 
 
+@pytest.mark.parametrize("shape", [np.asarray, widen])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_features_that_are_not_finite_are_refused(shape, bad):
+    X, y, _ = sample(40)
+    spoilt = np.vstack([X[1:], [0, bad, 0]])
+    with pytest.raises(ValueError, match="Input X contains"):
+        base("forest").fit(shape(spoilt), y)
+    with pytest.raises(ValueError, match="Input X contains"):
+        base("logistic").fit(shape(X), y).predict_proba(shape(spoilt))
+
+
 def test_one_class_is_unusable():
     with pytest.raises(UnusableDataError, match="one class"):
         base("logistic").fit(np.eye(3), np.zeros(3, dtype=int))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import assert_all_finite
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.errors import InputError
@@ -31,6 +32,7 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Of two classes, the second's indicator says all.
         target = (y[:, None] == self.classes_[int(len(self.classes_) == 2) :]).astype(float)
         rows: Any = X.astype(np.float32)
+        assert_all_finite(rows, input_name="X")
         columns = np.asfortranarray(rows) if isinstance(rows, np.ndarray) else rows.tocsc()
         rng = np.random.RandomState(self.seed)
         chance = None if sample_weight is None else sample_weight / np.sum(sample_weight)

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
+from sklearn.utils import assert_all_finite
 
 from scarcefair.arrays import Floats, Ints, Matrix
 from scarcefair.methods.bases.losses import LabelLoss, LogLoss
@@ -38,11 +39,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Matrix) -> Floats:
-        return self.margin_(X)
+        margin = self.margin_(X)
+        assert_all_finite(margin, input_name="X")  # far cheaper than checking X itself
+        return margin
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return probabilities, which mean something only if the loss is logistic."""
-        return both_classes(expit(self.margin_(X)))
+        return both_classes(expit(self.decision_function(X)))
 
 
 def logistic_regression(C: float) -> Any:
