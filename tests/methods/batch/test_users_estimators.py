@@ -212,6 +212,18 @@ def test_scoring_refuses_the_weights_that_fitting_does(bad):
         FairClassifier(sensitive="sex").fit(X, y).score(X, y, np.r_[bad, np.ones(len(y) - 1)])
 
 
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+@pytest.mark.parametrize("jitter", [0, 1e-4])
+def test_random_labels_are_not_refused_where_many_rows_share_a_score(estimator, jitter):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(2, size=(4000, 2)) + [jitter, 0] * rng.normal(size=(4000, 2))
+        label = rng.random(4000) < np.where(X[:, 0] > 0.5, 0.8, 0.01)
+        y = np.where(np.arange(4000) < 200, label, np.nan)
+        fair = FairClassifier(estimator, sensitive=1).fit(X, y)
+        assert np.mean(fair.predict(X) == label) > 0.85
+
+
 def test_the_audit_names_the_class_whose_rates_were_equalised():
     X, y, _ = loans()
     outcome = pd.Series(y).map({1: "approved", 0: "denied"})

@@ -19,6 +19,8 @@ LEAST_PROPENSITY = 0.1
 """Rows that are labeled less often than this, beside their group as a whole, count as unseen."""
 _LABELS_MISSED = 9
 """So do the scores in a stretch without a label, if chance would have put this many there."""
+_OUT_OF_FOLD_SHIFT = 0.5
+"""About the most, in logits, by which a fit without some rows moves a score that many share."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ def cells_of(rows: Evidence, decisions: Ints | None = None) -> Cells:
     is_unseen = _in_unlabeled_stretch(
         found["group"], found["bin"], sizes, label != MISSING, ends_only=rows.is_cross_fitted
     )
+    if rows.is_cross_fitted:
+        is_unseen &= ~_tied_near_labels(found["group"], lowest, highest, label != MISSING)
     return Cells(
         group=found["group"],
         bin=found["bin"],
@@ -154,6 +158,19 @@ def _trials(rows: Evidence, is_labeled: Bools) -> Floats:
     if rows.propensity is not None:
         weight /= np.maximum(rows.propensity[is_labeled], LEAST_PROPENSITY)
     return np.asarray(weight * weight.sum() / (weight @ weight or 1))
+
+
+def _tied_near_labels(group: Ints, lowest: Floats, highest: Floats, is_labeled: Bools) -> Bools:
+    """Find the cells whose rows all but tie, at a score close to their group's labeled ones.
+
+    Leaving a row out moves its score, so labeled rows never quite tie with their unlabeled twins.
+    """
+    least, most = np.ones(group.max() + 1), np.zeros(group.max() + 1)
+    np.minimum.at(least, group[is_labeled], lowest[is_labeled])
+    np.maximum.at(most, group[is_labeled], highest[is_labeled])
+    least, most, low, high = map(logit_of, (least[group], most[group], lowest, highest))
+    beyond = np.maximum(least - low, high - most)
+    return np.asarray((high - low < 1e-3) & (beyond < _OUT_OF_FOLD_SHIFT))
 
 
 def _in_unlabeled_stretch(
