@@ -224,6 +224,17 @@ def test_random_labels_are_not_refused_where_many_rows_share_a_score(estimator, 
         assert np.mean(fair.predict(X) == label) > 0.85
 
 
+def test_the_audit_is_right_where_few_rows_differ():
+    errors = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(2, size=(5000, 3))
+        label = rng.logistic(4 * (X[:, 0] + X[:, 1] - 1) + X[:, 2] / 2) > 0
+        fair = FairClassifier(sensitive=2).fit(X, np.where(np.arange(5000) < 1000, label, np.nan))
+        errors.append(fair.accuracy_ - np.mean(fair.predict(X) == label))
+    assert np.abs(errors).max() < 0.03  # counting 1,000 labels has a standard error of 0.014
+
+
 def test_the_audit_names_the_class_whose_rates_were_equalised():
     X, y, _ = loans()
     outcome = pd.Series(y).map({1: "approved", 0: "denied"})

@@ -16,6 +16,7 @@ from scarcefair.methods.bases.solver import Linear, LinearProblem
 
 _NARROW = 600
 """Up to this many dense columns the Hessian is worth forming. It speeds the fit several times."""
+_MANY_TWINS = 12
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,4 +78,7 @@ def _left_out(X: Floats, margin: Floats, loss: LabelLoss, C: float) -> Floats:
         np.linalg.cholesky(hessian), design.T, lower=True, overwrite_b=True
     )
     variance = np.einsum("ij,ij->j", whitened, whitened)
-    return np.asarray(margin + variance * slope / (1 - variance * curvature))
+    left_out = margin + variance * slope / (1 - variance * curvature)
+    # Among many equal rows one label barely matters, yet the step would sort them by their labels.
+    _, twins, n_twins = np.unique(margin.round(9), return_inverse=True, return_counts=True)
+    return np.where(n_twins[twins] >= max(_MANY_TWINS, len(X) / 50), margin, left_out)
